@@ -1,0 +1,1 @@
+"""The numeric core. It sees only arrays, and imports nothing from the other two layers."""

@@ -1,0 +1,1 @@
+"""Exact entropy-based threshold search."""

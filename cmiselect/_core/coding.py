@@ -1,0 +1,129 @@
+"""How one column looks to the models: as bin codes, as linear terms and as curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from cmiselect._core.matrix import Array, sort_dense
+from cmiselect._core.ranks import bins_of, positions
+
+MAX_LEVELS = 255
+# In a category with more levels than this, those with fewer rows than that are pooled.
+MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
+# Curves are looked up at this many points of a column's range: too fine a grid to matter.
+KNOTS = 2048
+N_CURVES = 7
+# Linear terms are clipped this many spans beyond the central 96% of a column's positions.
+FENCE = 3.0
+# A column with heavier tails than this enters products through its ranks.
+TAME_KURTOSIS = 8.0
+
+
+def pool_levels(codes: Array) -> Array:
+    """Number a category's levels by falling count, with gaps as a level and rare ones pooled.
+
+    The result does not depend on how the levels were spelled or coded.
+    """
+    _, seen, level, count = np.unique(
+        codes, return_index=True, return_inverse=True, return_counts=True
+    )
+    rank = np.argsort(np.lexsort((seen, -count)))
+    if len(count) > MANY_LEVELS:
+        rank = np.minimum(rank, min(np.sum(count >= RARE_LEVEL_ROWS), MAX_LEVELS - 1))
+    return rank[level].astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One column at some rows. Every array is float32, with rows along its last axis."""
+
+    code: Array  # bin or level; NaN if missing
+    linear: Array  # the value and a flag for gaps, or a flag for each level
+    curves: Array  # smooth functions of the value, slowest first
+    trend: Array  # the value, on a scale where products of columns are well behaved
+    categorical: bool
+
+    @property
+    def leading(self) -> Array:
+        """The few functions that stand for the column in interactions."""
+        if self.categorical:
+            return self.linear[: min(len(self.linear) - 1, 4)]
+        return np.vstack([self.trend, self.curves[:1], self.linear[1:]])
+
+
+class CategoryCoder:
+    """Codes a column whose levels were numbered by `pool_levels`."""
+
+    def __init__(self, values: Array) -> None:
+        self.share = (np.bincount(values.astype(int)) / len(values)).astype(np.float32)
+
+    def __call__(self, values: Array) -> Coded:
+        code = values.astype(np.float32)
+        flags = (code == np.arange(len(self.share))[:, None]) - self.share[:, None]
+        return Coded(code, flags, flags[:0], 2 * flags[0], categorical=True)
+
+
+class NumberCoder:
+    """Codes a numeric column. Only the linear term depends on more than the values' order."""
+
+    def __init__(self, values: Array, n_bins: int) -> None:
+        runs = sort_dense([values])
+        present = slice(runs.stop[0])
+        value, position = runs.value[present], positions(runs)[present]
+        count = runs.count[present]
+        self.gap_share = 1 - count.sum() / len(values)
+        self._fit_scale(value, position, count)
+
+        first = np.flatnonzero(np.diff(np.floor(position * KNOTS), prepend=-1))
+        self.knots = value[first]
+        position, count = position[first], np.add.reduceat(count, first)
+        code = np.arange(len(first)) if len(value) <= n_bins else bins_of(position, n_bins)
+        trend = self._linear(self.knots)
+        self.tame = np.average(trend**4, weights=count) <= TAME_KURTOSIS
+        if not self.tame and len(first) > 2:
+            trend = _standardise(ndtri(position), count)
+        waves = np.cos(np.pi * np.arange(1, N_CURVES)[:, None] * position)
+        curves = np.vstack([np.minimum(trend**2, 16) / 2, waves])[: max(len(first) - 2, 0)]
+        curves -= np.average(curves, weights=count, axis=1)[:, None] if len(curves) else 0
+        table = np.vstack([code, trend, curves])
+        gap = np.append(np.nan, np.zeros(len(table) - 1))
+        self.table = np.column_stack([table, gap]).astype(np.float32)
+
+    def _fit_scale(self, value: Array, position: Array, count: Array) -> None:
+        """Find a scale for the linear term that survives infinities and wild outliers."""
+        finite = value[np.isfinite(value)]
+        if len(finite) < 2 or len(value) == 2:
+            self.bounds = None
+            return
+        low, high = np.searchsorted(position, [0.02, 0.98])
+        ends = np.clip(value[[max(low - 1, 0), min(high, len(value) - 1)]], finite[0], finite[-1])
+        self.size = float(np.abs(ends).max()) or 1.0
+        fences = ends / self.size + np.array([-FENCE, FENCE]) * np.ptp(ends / self.size)
+        with np.errstate(over="ignore"):
+            self.bounds = np.clip(fences * self.size, finite[0], finite[-1])
+        unit = np.clip(value, *self.bounds) / self.size
+        self.centre = np.average(unit, weights=count)
+        spread = np.sqrt(np.average((unit - self.centre) ** 2, weights=count))
+        self.scale = max(spread, np.ptp(unit) / 16) or 1.0
+
+    def _linear(self, values: Array) -> Array:
+        if self.bounds is None:
+            rank = np.searchsorted(self.knots, values) - (len(self.knots) - 1) / 2
+            return np.where(np.isnan(values), 0, 2 * rank)
+        unit = np.clip(values, *self.bounds) / self.size
+        return np.nan_to_num((unit - self.centre) / self.scale)
+
+    def __call__(self, values: Array) -> Coded:
+        gaps = np.isnan(values)
+        knot = np.searchsorted(self.knots[1:], values, side="right")
+        looked_up = self.table.take(np.where(gaps, -1, knot), axis=1)
+        terms = [self._linear(values)] + ([2 * (gaps - self.gap_share)] if self.gap_share else [])
+        linear = np.array(terms, dtype=np.float32)
+        trend = linear[0] if self.tame else looked_up[1]
+        return Coded(looked_up[0], linear, looked_up[2:], trend, categorical=False)
+
+
+def _standardise(values: Array, count: Array) -> Array:
+    values = values - np.average(values, weights=count)
+    return values / np.sqrt(np.average(values**2, weights=count))

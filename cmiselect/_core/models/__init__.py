@@ -1,0 +1,1 @@
+"""Models of the label given some columns. Each fits all the folds at once."""

@@ -1,0 +1,34 @@
+"""What every model offers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from cmiselect._core.losses import Loss
+from cmiselect._core.matrix import Array
+from cmiselect._core.problem import Columns, Problem
+
+Input = TypeVar("Input")
+
+
+@dataclass(frozen=True)
+class Fitted(Generic[Input]):
+    """One model per fold."""
+
+    held_out: Array  # margins of the folds' slots: (outputs, slots)
+    predict: Callable[[list[Input], int], Array]  # margins for other rows, by one fold's model
+
+
+class Model(Protocol):
+    """A way to predict the label."""
+
+    @property
+    def linear(self) -> bool:
+        """Whether the model can use only linear terms, so that nothing else is worth a look."""
+
+    @property
+    def ordinal(self) -> bool:
+        """Whether the model gains nothing from a monotone copy of a column that it has."""
+
+    def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
+        """Fit each fold on columns that vary. The result predicts from their raw values."""

@@ -1,0 +1,126 @@
+"""Everything that stays fixed during a search."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cmiselect._core.coding import CategoryCoder, Coded, NumberCoder, pool_levels
+from cmiselect._core.folds import Folds
+from cmiselect._core.losses import Loss
+from cmiselect._core.matrix import Array, Matrix
+from cmiselect._core.ranks import CONSTANT, signatures
+
+Columns: TypeAlias = tuple[int, ...]
+
+# Models train on at most this many rows, and this many rows x outputs. They score all rows.
+SAMPLE_ROWS = 1 << 16
+SAMPLE_CELLS = 1 << 19
+# Coded columns are kept for reuse up to this many rows in total.
+CODED_ROWS = 1 << 21
+BINS = 2.0
+
+
+@dataclass(eq=False)
+class Problem:
+    """The columns, labels and folds. Rows that share a *unit* are not independent."""
+
+    matrix: Matrix
+    loss: Loss
+    folds: Folds
+    units: Array | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        self._coders: dict[int, Callable[[Array], Coded]] = {}
+        self._signatures: dict[int, int] = {}
+        self._coded: dict[int, Coded] = {}
+
+    @classmethod
+    def of(cls, matrix: Matrix, *rest: Any) -> "Problem":
+        """Make a problem from a matrix whose categories are coded in any way."""
+        pooled = {int(j): pool_levels(matrix.column(j)) for j in np.flatnonzero(matrix.categorical)}
+        return cls(matrix.replace(pooled), *rest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.matrix, self.loss, self.folds, self.units, self.seed)
+
+    @property
+    def n_rows(self) -> int:
+        return self.matrix.n_rows
+
+    def coder(self, j: int) -> Callable[[Array], Coded]:
+        """The function that codes values of column ``j``."""
+        if j not in self._coders:
+            values = self.matrix.column(j)
+            # Finer bins than this cost time and find no more with this many rows.
+            n_bins = int(np.clip(BINS * np.sqrt(self.n_rows), 16, 255))
+            self._coders[j] = (
+                CategoryCoder(values) if self.matrix.categorical[j] else NumberCoder(values, n_bins)
+            )
+        return self._coders[j]
+
+    def coded(self, j: int) -> Coded:
+        """Column ``j``, coded."""
+        if (coded := self._coded.get(j)) is None:
+            if len(self._coded) * self.n_rows >= CODED_ROWS:
+                self._coded.clear()
+            coded = self._coded[j] = self.coder(j)(self.matrix.column(j))
+        return coded
+
+    def signatures(self, columns: Columns) -> list[int]:
+        """For each column, a number that only its monotone copies share."""
+        new = np.array([j for j in columns if j not in self._signatures], int)
+        for batch in self.matrix.batches(new):
+            self.record_signatures(batch, signatures(self.matrix.sort(batch)))
+        return [self._signatures[j] for j in columns]
+
+    def record_signatures(self, columns: Array, found: Array) -> None:
+        """Keep signatures that were found along with other work."""
+        self._signatures.update(zip(columns.tolist(), found.tolist(), strict=True))
+
+    def varying(self, columns: Columns) -> Columns:
+        """The columns that are not constant."""
+        marks = self.signatures(columns)
+        return tuple(j for j, mark in zip(columns, marks, strict=True) if mark != CONSTANT)
+
+    def distinct(self, columns: Columns) -> Columns:
+        """The columns that are neither constant nor a monotone copy of an earlier one."""
+        first: dict[int, int] = {}
+        for j, mark in zip(columns, self.signatures(columns), strict=True):
+            first.setdefault(mark, j)
+        return self.varying(tuple(first.values()))
+
+    @cached_property
+    def _draw(self) -> tuple[Array, "Problem"] | None:
+        """Sample each class up to a common cap, so that rare classes keep all their rows."""
+        size = min(SAMPLE_ROWS, SAMPLE_CELLS // self.loss.n_outputs)
+        if self.n_rows <= size:
+            return None
+        strata = self.loss.strata
+        count = np.bincount(strata)
+        rising = np.sort(count)
+        cap = np.max((size - np.cumsum(rising) + rising) / np.arange(len(count), 0, -1))
+        chance = np.minimum(cap / np.maximum(count, 1), 1)[strata]
+        rows = np.flatnonzero(np.random.default_rng(self.seed).random(self.n_rows) < chance)
+        weight = self.folds.weight[rows] / chance[rows]
+        sample = Problem(
+            self.matrix.take_rows(rows),
+            self.loss.take(rows),
+            self.folds.take(rows, weight / weight.mean()),
+            None if self.units is None else self.units[rows],
+            self.seed,
+        )
+        sample._draw = None
+        return rows, sample
+
+    @property
+    def sample(self) -> "Problem":
+        """The problem at the rows that models train on: itself, unless it is very tall."""
+        return self if self._draw is None else self._draw[1]
+
+    def at_sample(self, values: Array) -> Array:
+        """Per-row values at the rows of `sample`."""
+        return values if self._draw is None else values[..., self._draw[0]]

@@ -1,0 +1,40 @@
+"""What the order of a column's values says about it, for many columns at once."""
+
+import numpy as np
+
+from cmiselect._core.matrix import Array, Runs
+
+CONSTANT = 0
+
+
+def positions(runs: Runs) -> Array:
+    """Place each run of equal values on (0, 1) by order alone; NaN for missing values.
+
+    The position is midway between the rank among rows and the rank among distinct values,
+    so the rest of a column that is nearly all zeros still has half of the scale.
+    """
+    missing = np.isnan(runs.value)
+    count = np.where(missing, 0, runs.count)
+    position = np.where(missing, np.nan, 0.0)
+    for mass in (count, np.minimum(count, 1)):
+        total = np.maximum(runs.totals(mass), 1)
+        position += (runs.below(mass) + mass / 2) / runs.spread(2 * total)
+    return position
+
+
+def bins_of(position: Array, n_bins: int) -> Array:
+    """Bin positions, more finely in the tails. Missing values get bin ``n_bins``."""
+    position = position.astype(np.float32)
+    stretched = 0.5 * position + 0.5 * np.arccos(1 - 2 * position) / np.pi
+    return np.fmin(np.minimum(stretched * n_bins, n_bins - 1), n_bins).astype(np.intp)
+
+
+def signatures(runs: Runs) -> Array:
+    """Hash each column's ranks, so that rising and falling copies agree; `CONSTANT` if it is."""
+    key = runs.sums(np.random.default_rng(0).integers(1 << 62, size=runs.n_rows))
+    missing = np.isnan(runs.value)
+    seen = np.where(missing, 0, np.minimum(runs.count, 1))
+    centred_rank = 2 * runs.below(seen) + 1 - runs.spread(runs.totals(seen))
+    order = np.abs(runs.totals(key * centred_rank * seen))
+    varies = runs.totals(np.minimum(runs.count, 1)) > 1
+    return np.where(varies, order ^ runs.totals(key * missing), CONSTANT)

@@ -1,0 +1,82 @@
+"""What the current model leaves unexplained, in the form that score statistics need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmiselect._core.matrix import Array
+from cmiselect._core.problem import Columns, Problem
+
+# Of many selected columns, only the first and last few are looked at.
+CONTEXT_COLUMNS = 16
+MAX_PARTNERS = 20
+# Interactions and pairs are sought in at most this many directions of a multiclass residual.
+MAX_DIRECTIONS = 3
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Scaled so that ``(gradient @ f)**2 / (curvature @ f**2)`` is chi-square for a useless f."""
+
+    gradient: Array  # (outputs, rows)
+    curvature: Array  # (rows,)
+    directions: Array  # (few, rows): the main directions of the gradient
+    context: Array  # (terms, rows): a constant and the selected columns, orthonormal in curvature
+    partners: Array  # (terms, rows): functions of the selected columns to multiply candidates by
+
+    @classmethod
+    def of(cls, problem: Problem, margin: Array, selected: Columns, linear: bool) -> "Residuals":
+        """The residuals of held-out margins, with the selected columns regressed out."""
+        loss, weight = problem.loss, problem.folds.scored_weight.astype(np.float32)
+        mean = loss.mean(margin)
+        gradient, curvature = (loss.target - mean) * weight, loss.curvature(mean) * weight**2
+        size = np.sqrt((gradient**2).sum(axis=1) + curvature.sum(axis=1) * 1e-12 + 1e-30)
+        gradient *= np.sqrt(curvature.sum(axis=1).mean()) / size[:, None]
+        curvature = curvature.mean(axis=0) + np.float32(1e-12)
+
+        coded = [problem.coded(j) for j in context_columns(selected)]
+        if linear:
+            context = orthonormal([column.linear for column in coded], curvature)
+        else:
+            context = orthonormal([column.trend[None] for column in coded], curvature)
+        gradient -= (gradient @ context.T) @ context * curvature
+        partners = context[:0]
+        if coded and not linear:
+            extra = [column.leading[1:] for column in coded]
+            terms = np.vstack([context[1:], *extra])[:MAX_PARTNERS]
+            partners = orthonormal([terms], curvature)[1:] * np.sqrt(curvature.sum())
+            partners = np.clip(partners, -3, 3)
+        return cls(gradient, curvature, main_directions(gradient), context, partners)
+
+    def outside(self, terms: Array) -> Array:
+        """What is left of terms (terms, rows) once the selected columns are regressed out."""
+        return terms - (terms @ (self.context * self.curvature).T) @ self.context
+
+
+def context_columns(selected: Columns) -> Columns:
+    """The selected columns, or the first and last of them if there are many."""
+    half = CONTEXT_COLUMNS // 2
+    return selected if len(selected) <= CONTEXT_COLUMNS else selected[:half] + selected[-half:]
+
+
+def orthonormal(terms: list[Array], weight: Array) -> Array:
+    """A constant and the terms, made orthonormal in order. Dependent ones shrink to zero."""
+    stacked = np.vstack([np.ones_like(weight), *terms])
+    gram = ((stacked * weight) @ stacked.T).astype(float)
+    gram[np.diag_indices_from(gram)] *= 1 + 1e-4
+    root = np.linalg.cholesky(gram + 1e-9 * gram[0, 0] * np.eye(len(gram)))
+    return np.linalg.inv(root).astype(np.float32) @ stacked
+
+
+def main_directions(gradient: Array) -> Array:
+    """The leading principal components of the outputs."""
+    if len(gradient) <= MAX_DIRECTIONS:
+        return gradient
+    size, axes = np.linalg.eigh(gradient @ gradient.T)
+    scale = np.sqrt(size.mean() / np.maximum(size[-MAX_DIRECTIONS:], 1e-30))
+    return (axes[:, -MAX_DIRECTIONS:] * scale).T @ gradient
+
+
+def excess(statistic: Array, df: Array | float) -> Array:
+    """How far a chi-square statistic stands above what noise commonly reaches."""
+    return statistic - df - 2 * np.sqrt(df)

@@ -1,0 +1,91 @@
+"""Score statistics: about twice the nats that a column would gain over all rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cmiselect._core.matrix import Array
+from cmiselect._core.screen.blocks import GAP_FUNCTION, Block
+from cmiselect._core.screen.residuals import Residuals, excess
+from cmiselect._core.threads import thread_map
+
+# Added to every curvature sum, in average rows, so that a few rows cannot make a large score.
+RIDGE_ROWS = 4.0
+# Binning hides a column's last few per cent, so no less is left after regressing out others.
+MIN_LEFT_BINNED = 0.03
+MIN_LEFT_EXACT = 1e-4
+# The best of all thresholds behaves like a chi-square with about this many degrees of freedom.
+THRESHOLD_DF = 3
+
+
+def score_all(blocks: list[Block], residuals: Residuals, linear: bool) -> Array:
+    """Score every column from its bins, with one matrix product per block."""
+    r = residuals
+    products = (r.directions[:, None] * r.partners).reshape(-1, len(r.curvature))
+    parts = [r.gradient, r.curvature[None], r.context * r.curvature, products]
+    vectors = np.ascontiguousarray(np.vstack(parts).T)
+    totals, ends = vectors.sum(axis=0, dtype=float), np.cumsum([len(part) for part in parts])
+    n_outputs, ridge = len(r.gradient), RIDGE_ROWS * float(r.curvature.mean())
+
+    def score(block: Block) -> Array:
+        sums = block.sums(vectors, totals.astype(np.float32))
+        g, h = sums[..., :n_outputs], np.maximum(sums[..., n_outputs], 0)
+        along, _, shared, crossed = np.split((block.basis @ sums) ** 2, ends[:-1], axis=2)
+        size = np.einsum("cfb,cfb,cb->cf", block.basis, block.basis, h)
+        used = block.basis.any(axis=2)
+        left = np.maximum(size - shared.sum(axis=2), MIN_LEFT_BINNED * size)
+        smooth = along.sum(axis=2) / (left + ridge * left / (size + ridge) + 1e-20)
+        per_bin = np.einsum("cbk,cbk,cb->c", g, g, 1 / (h + ridge))
+        by_bins = excess(per_bin, n_outputs * np.maximum((h / (h + ridge)).sum(axis=1) - 1, 0))
+        if linear:
+            terms = [0, GAP_FUNCTION]
+            by_value = excess(smooth[:, terms].sum(axis=1), n_outputs * used[:, terms].sum(axis=1))
+            return np.where(block.categorical, by_bins, by_value)
+        nested = excess(smooth.cumsum(axis=1), n_outputs * used.cumsum(axis=1)).max(axis=1)
+        scores = np.maximum(nested, by_bins)
+        below_g, below_h = np.cumsum(g, axis=1), np.cumsum(h, axis=1)
+        spread = 1 / (below_h + ridge) + 1 / (np.maximum(below_h[:, -1:] - below_h, 0) + ridge)
+        best_cut = np.max(np.einsum("cbk,cbk->cb", below_g, below_g) * spread, axis=1)
+        scores = np.maximum(scores, excess(best_cut, n_outputs + THRESHOLD_DF))
+        if len(products):
+            low = slice(GAP_FUNCTION + 1)
+            statistic = crossed[:, low] / (size[:, low, None] + ridge)
+            scores += _interactions(statistic, used[:, low])
+        return scores
+
+    return _by_column(blocks, score)
+
+
+def correlate_all(blocks: list[Block], vectors: Array) -> Array:
+    """The squared product of every column's trend with each of some vectors: (columns, vectors)."""
+    by_row, totals = np.ascontiguousarray(vectors.T), vectors.sum(axis=1)
+    return _by_column(
+        blocks, lambda block: (block.basis[:, :1] @ block.sums(by_row, totals))[:, 0] ** 2
+    )
+
+
+def score_exactly(terms: Array, residuals: Residuals) -> Array:
+    """Score terms (terms, rows) one by one, with the selected columns regressed out.
+
+    This finds what bins blur: the small difference between two columns that are nearly alike.
+    """
+    r = residuals
+    size = terms**2 @ r.curvature
+    left = np.maximum(r.outside(terms) ** 2 @ r.curvature, MIN_LEFT_EXACT * size) + 1e-20
+    statistic = ((terms @ r.gradient.T) ** 2).sum(axis=1) / (
+        left * (1 + RIDGE_ROWS / terms.shape[1])
+    )
+    return excess(statistic, len(r.gradient))
+
+
+def _interactions(statistic: Array, used: Array) -> Array:
+    """The evidence of products, together or alone: ``statistic`` is (columns, functions, products)."""
+    n_products = statistic.shape[2]
+    together = excess(statistic.sum(axis=2).cumsum(axis=1), n_products * used.cumsum(axis=1))
+    best_one = excess(statistic.max(axis=(1, 2)), 1) - 2 * np.log(n_products * statistic.shape[1])
+    return np.maximum(np.maximum(together.max(axis=1), best_one), 0)
+
+
+def _by_column(blocks: list[Block], function: Callable[[Block], Array]) -> Array:
+    order = np.argsort(np.concatenate([block.columns for block in blocks]))
+    return np.concatenate(thread_map(function, blocks))[order]

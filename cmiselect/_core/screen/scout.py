@@ -1,0 +1,47 @@
+"""A few rounds of boosting on the training rows, which see interactions that products miss."""
+
+import numpy as np
+
+from cmiselect._core.matrix import Array
+from cmiselect._core.models.trees import Forest, stack_codes
+from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.screen.blocks import Block
+
+# One fit on all columns, at the start, names the leaders. It covers at most this many cells.
+LEADER_ROUNDS, LEADER_DEPTH = 10, 6
+LEADER_CELLS = 4_000_000
+# At each step, a shorter one on the residuals compares a pool of good columns.
+SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
+
+
+def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> Array:
+    """Each column's gain in one fit on all columns, or on those that are best ``alone``."""
+    limit = min(LEADER_CELLS // (problem.n_rows * problem.loss.n_outputs), problem.n_rows)
+    chosen = np.zeros(len(alone), bool)
+    chosen[np.argsort(-alone, kind="stable")[:limit]] = True
+    blocks = [block for block in blocks if chosen[block.columns].any()]
+    columns = np.concatenate([block.columns[chosen[block.columns]] for block in blocks])
+    codes = np.vstack([block.codes(chosen[block.columns]) for block in blocks])
+    order = np.argsort(-alone[columns], kind="stable")  # trees break ties by position
+    categorical = problem.matrix.categorical[columns[order]]
+    forest = Forest(codes[order].T, categorical, problem.loss.n_outputs, max_depth=LEADER_DEPTH)
+    gains = np.zeros(len(alone))
+    gains[columns[order]] = _boost(problem, forest, prior, LEADER_ROUNDS)
+    return gains
+
+
+def scout(problem: Problem, margin: Array, selected: Columns, pool: list[int]) -> Array:
+    """The gain of each column of a pool, when trees on it and the selected fit the residuals."""
+    coded = [problem.coded(j) for j in (*selected, *pool)]
+    categorical = np.array([column.categorical for column in coded])
+    forest = Forest(stack_codes(coded), categorical, problem.loss.n_outputs, max_depth=SCOUT_DEPTH)
+    return _boost(problem, forest, margin, SCOUT_ROUNDS)[len(selected) :]
+
+
+def _boost(problem: Problem, forest: Forest, start: Array, rounds: int) -> Array:
+    loss, weight = problem.loss, problem.folds.scored_weight.astype(np.float32)
+    margin = start
+    for _ in range(rounds):
+        dispersion = loss.dispersion(np.average(loss.pointwise(margin), weights=weight))
+        margin = start + forest.grow(*loss.derivatives(margin, weight / np.float32(dispersion)))
+    return forest.gains()

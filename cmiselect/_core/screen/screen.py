@@ -1,0 +1,125 @@
+"""The screen: opinions of all columns, given the held-out margins of the selected ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from cmiselect._core.matrix import Array
+from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.screen.blocks import Block, make_blocks
+from cmiselect._core.screen.pairs import PairScan, scan_pairs
+from cmiselect._core.screen.parts import find_parts
+from cmiselect._core.screen.residuals import Residuals, context_columns, orthonormal
+from cmiselect._core.screen.scores import score_all, score_exactly
+from cmiselect._core.screen.scout import lead, scout
+
+# The best columns by products, and the leaders of the all-column fit, get a closer look.
+POOL = 12
+LEADERS = 12
+# The tie-break scores columns against margins shrunk to this share, which leaves part of the
+# selected columns' signal to be confirmed.
+SHRINK = 0.5
+NEAR_COPY = 0.95
+TIE_LINEAR = False
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one pass over all the columns learns, whatever is selected later."""
+
+    blocks: list[Block]
+    signatures: Array
+    leaders: Array  # each column's gain in the all-column fit
+
+    @classmethod
+    def of(cls, problem: Problem, linear: bool, trees: bool) -> "Survey":
+        blocks, columns = make_blocks(problem, linear), tuple(range(problem.matrix.n_columns))
+        leaders = np.zeros(len(columns))
+        if trees and len(columns) > POOL + LEADERS:
+            prior = _prior(problem)
+            alone = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)
+            leaders = lead(problem, blocks, prior, alone)
+        return cls(blocks, np.array(problem.signatures(columns)), leaders)
+
+
+class Screen:
+    """Scores are about twice the nats that a column would gain over all rows."""
+
+    def __init__(self, problem: Problem, survey: Survey, linear: bool) -> None:
+        self.problem, self.survey, self.linear = problem, survey, linear
+        problem.record_signatures(np.arange(len(survey.signatures)), survey.signatures)
+
+    def by_products(self, margin: Array, selected: Columns, allowed: Array) -> Array:
+        """Score the columns that a mask allows; the others get -inf."""
+        problem = self.problem
+        residuals = Residuals.of(problem, margin, selected, self.linear)
+        scores = np.where(allowed, score_all(self.survey.blocks, residuals, self.linear), -np.inf)
+        pool = [
+            j
+            for j in top(scores, 2 * POOL if self.linear else POOL)
+            if not problem.matrix.categorical[j]
+        ]
+        if pool and selected:
+            terms = np.array([problem.coded(j).linear[0] for j in pool])
+            scores[pool] = np.maximum(scores[pool], score_exactly(terms, residuals))
+        return scores
+
+    def by_trees(self, margin: Array, selected: Columns, by_products: Array) -> Array:
+        """A second opinion on the best columns; the others get -inf."""
+        scores = np.full(len(by_products), -np.inf)
+        leading = np.isfinite(by_products) & (self.survey.leaders > 0)
+        pool = top(by_products, POOL if self.survey.leaders.any() else POOL + LEADERS)
+        pool = list(
+            dict.fromkeys(pool + top(np.where(leading, self.survey.leaders, -np.inf), LEADERS))
+        )
+        if selected and len(pool) > 1 and not self.linear:
+            scores[pool] = scout(self.problem, margin, context_columns(selected), pool)
+        return scores
+
+    def by_strength(self, margin: Array, allowed: Array) -> Array:
+        """Score columns against shrunk margins, so that strength counts as well as novelty."""
+        loss = self.problem.loss
+        shrunk = loss.margin(
+            SHRINK * loss.mean(margin) + (1 - SHRINK) * loss.mean(_prior(self.problem))
+        )
+        linear = self.linear or TIE_LINEAR
+        residuals = Residuals.of(self.problem, shrunk, (), linear)
+        return np.where(allowed, score_all(self.survey.blocks, residuals, linear), -np.inf)
+
+    def near_copy(self, j: int, selected: Columns) -> bool:
+        """Whether a column nearly repeats a selected one."""
+        trends = np.array([self.problem.coded(k).trend for k in (*selected, j)])
+        trends -= trends.mean(axis=1, keepdims=True)
+        size = np.sqrt((trends**2).sum(axis=1))
+        return bool((np.abs(trends[:-1] @ trends[-1]) > NEAR_COPY * size[:-1] * size[-1]).any())
+
+    def pairs(self, margin: Array, selected: Columns, priority: Array) -> PairScan:
+        """Scan pairs of the columns whose priority is finite."""
+        residuals = Residuals.of(self.problem, margin, selected, linear=True)
+        return scan_pairs(self.survey.blocks, residuals, priority, self.problem.seed)
+
+    def parts(
+        self, margin: Array, selected: Columns, wholes: list[int], allowed: Array, level: float
+    ) -> list[list[int]]:
+        """The parts of selected columns, where their trends together pass a rough test."""
+        residuals = Residuals.of(self.problem, margin, selected, self.linear)
+
+        def rough_pvalue(parts: list[int]) -> float:
+            terms = residuals.outside(np.array([self.problem.coded(j).trend for j in parts]))
+            sums = residuals.gradient @ orthonormal([terms], residuals.curvature)[1:].T
+            return float(chdtrc(sums.size, np.sum(sums**2)))
+
+        found = find_parts(self.problem, self.survey.blocks, wholes, selected, allowed)
+        return sorted((parts for parts in found if rough_pvalue(parts) < level), key=rough_pvalue)
+
+
+def top(scores: Array, n: int) -> list[int]:
+    """The positions of the ``n`` largest finite scores, largest first; ties go to the lower."""
+    order = np.argsort(-scores, kind="stable")[:n]
+    return order[np.isfinite(scores[order])].tolist()
+
+
+def _prior(problem: Problem) -> Array:
+    margin = problem.loss.prior(problem.folds.weight[None])[0].astype(np.float32)
+    return np.repeat(margin, problem.n_rows, axis=1)

@@ -1,0 +1,1 @@
+"""Greedy selection: ``greedy`` is the algorithm, and ``candidates`` says whom it considers."""

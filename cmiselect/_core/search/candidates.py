@@ -1,0 +1,168 @@
+"""Which features are still open, and which of them are worth a cross-fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtrc
+
+from cmiselect._core.matrix import Array
+from cmiselect._core.models.base import Model
+from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.ranks import CONSTANT
+from cmiselect._core.screen.screen import Screen, Survey, top
+from cmiselect._core.search.path import flatten
+
+# A step's finalists are the best few by products, while they come this close to the best, and
+# the best by trees. Before a search gives up, it tries more of both.
+FINALISTS, CLOSE = 2, 0.7
+EARLY = 0
+TMIN = 1.0
+SECOND_CHANCES = 3
+NOISE = 4
+# A model that can tell monotone copies apart is offered this many of them.
+MAX_COPIES = 4
+MAX_PAIRS = 2
+TIE_POOL = 30
+
+
+class Candidates:
+    """The features of a problem. Monotone copies form a family, which closes as one."""
+
+    def __init__(
+        self, problem: Problem, model: Model, features: list[Columns], survey: Survey
+    ) -> None:
+        self.problem, self.model, self.features = problem, model, features
+        self.screen = Screen(problem.sample, survey, model.linear)
+        self.sizes = np.fromiter(map(len, features), int)
+        self.owner = np.empty(problem.matrix.n_columns, int)
+        self.owner[list(flatten(features))] = np.repeat(np.arange(len(features)), self.sizes)
+        self.signatures = survey.signatures
+        self.varies = np.bincount(self.owner, self.signatures != CONSTANT) > 0
+        single = np.flatnonzero(self.sizes[self.owner] == 1)
+        self.eldest = np.ones(len(self.owner), bool)
+        self.eldest[single] = False
+        self.eldest[single[np.unique(self.signatures[single], return_index=True)[1]]] = True
+
+    @cached_property
+    def screen_of_all_rows(self) -> Screen:
+        survey = Survey.of(self.problem, self.model.linear, trees=False)
+        return Screen(self.problem, survey, self.model.linear)
+
+    def leftovers(self, taken: list[Columns]) -> list[Columns]:
+        """The features not taken, with constant ones last."""
+        known = set(taken)
+        order = np.argsort(~self.varies, kind="stable")
+        return [self.features[i] for i in order if self.features[i] not in known]
+
+    def given(self, selected: Columns, margin: Array) -> "Field":
+        """The field of candidates once some columns are selected."""
+        spent = np.append(self.signatures[list(selected)], CONSTANT)
+        return Field(self, selected, margin, self.eldest & ~np.isin(self.signatures, spent))
+
+
+@dataclass(frozen=True)
+class Field:
+    """The candidates of one step."""
+
+    candidates: Candidates
+    selected: Columns
+    margin: Array  # held-out margins of all rows, given the selected columns
+    allowed: Array  # a mask of the columns that could still add something
+
+    @cached_property
+    def open(self) -> Array:
+        """The positions of the features that could still add something."""
+        return np.unique(self.candidates.owner[self.allowed])
+
+    def everyone(self) -> list[Columns]:
+        """Every open feature."""
+        return sorted(self._features(self.open.tolist()))
+
+    def finalists(self) -> list[Columns]:
+        """The features that stand out from noise and could have the largest gain."""
+        noise = 2 * np.log(len(self.open))
+        scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
+        bar = max(CLOSE * scores.max(), noise - NOISE)
+        n = FINALISTS + EARLY * (len(self.selected) < 5)
+        if len(self.selected) < 5 and EARLY:
+            bar = max(0.5 * scores.max(), noise - NOISE)
+        chosen = [i for i in top(scores, n) if scores[i] >= bar]
+        chosen += [i for i in top(by_trees, 1) if by_trees[i] > TMIN * noise]
+        # A group's score is only a guess from its columns, so it never settles a step alone.
+        if chosen and self.candidates.sizes.max() > 1:
+            chosen += top(scores, FINALISTS + 1)
+        return self._features(chosen)
+
+    def outsiders(self) -> list[Columns]:
+        """The features to try before giving up. A tall table is now screened on all its rows."""
+        opinions = [self._by_products, self._by_trees]
+        if self.candidates.problem.sample is not self.candidates.problem:
+            screen = self.candidates.screen_of_all_rows
+            opinions[0] = screen.by_products(self.margin, self.selected, self.allowed)
+        scores = [self._by_feature(opinion) for opinion in opinions]
+        return self._features([i for s in scores for i in top(s, SECOND_CHANCES) if s[i] > 0])
+
+    def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
+        """Pairs of features that could pass, the number scanned, and a note if not all were."""
+        owner, features = self.candidates.owner, self.candidates.features
+        if self.candidates.model.linear:
+            return [], 0, ""
+        scan = self._screen.pairs(self._margin, self.selected, self._by_products)
+        n_pairs = scan.n_scanned * (scan.n_scanned - 1) // 2
+        found = [
+            tuple(features[owner[j]] for j in sorted(pair, key=lambda j: -self._by_products[j]))
+            for pair, statistic in zip(scan.pairs, scan.statistics, strict=True)
+            if owner[pair[0]] != owner[pair[1]] and chdtrc(1, statistic) * n_pairs < 0.1
+        ]
+        return list(dict.fromkeys(found))[:MAX_PAIRS], n_pairs, scan.note
+
+    def parts(self, wholes: list[int], level: float) -> list[tuple[Columns, ...]]:
+        """Sets of features that some selected columns are noisy sums or copies of."""
+        found = self._screen.parts(self._margin, self.selected, wholes, self.allowed, level)
+        owner, features = self.candidates.owner, self.candidates.features
+        return [tuple(dict.fromkeys(features[owner[j]] for j in parts)) for parts in found]
+
+    def strongest(self) -> list[Columns]:
+        """The features that win a tie, best first: strong, and no near-copy of a selected one."""
+        ranking = top(
+            self._by_feature(self._screen.by_strength(self._margin, self.allowed)), TIE_POOL
+        )
+        features = [self.candidates.features[i] for i in ranking]
+        fresh = (
+            f for f in features if not all(self._screen.near_copy(j, self.selected) for j in f)
+        )
+        best = next(fresh, features[0])
+        return [best, *(feature for feature in features[:2] if feature != best)]
+
+    @property
+    def _screen(self) -> Screen:
+        return self.candidates.screen
+
+    @cached_property
+    def _margin(self) -> Array:
+        return self.candidates.problem.at_sample(self.margin)
+
+    @cached_property
+    def _by_products(self) -> Array:
+        return self._screen.by_products(self._margin, self.selected, self.allowed)
+
+    @cached_property
+    def _by_trees(self) -> Array:
+        return self._screen.by_trees(self._margin, self.selected, self._by_products)
+
+    def _by_feature(self, scores: Array) -> Array:
+        """A group scores as its best column, plus whatever its others score above zero."""
+        owner = self.candidates.owner
+        best = np.full(len(self.candidates.features), -np.inf)
+        np.maximum.at(best, owner, scores)
+        return np.minimum(best, 0) + np.bincount(owner, np.maximum(scores, 0))
+
+    def _features(self, positions: list[int]) -> list[Columns]:
+        c, found = self.candidates, []
+        for feature in (c.features[i] for i in dict.fromkeys(positions)):
+            found.append(feature)
+            if len(feature) == 1 and not c.model.ordinal:
+                family = (c.signatures == c.signatures[feature[0]]) & ~c.eldest
+                found += [(j,) for j in np.flatnonzero(family)[: MAX_COPIES - 1].tolist()]
+        return found

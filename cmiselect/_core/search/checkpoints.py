@@ -1,0 +1,26 @@
+"""Save a search's steps, so that other depths and later runs can go on from them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Checkpoints:
+    """Named results of one search in a ``joblib.Memory``. Without one, nothing is saved.
+
+    ``key`` must differ whenever any result could. joblib writes each entry atomically, and
+    computes again one that it cannot read.
+    """
+
+    def __init__(self, memory: Any = None, key: str = "") -> None:
+        self._key = key
+        self._cached = None if memory is None else memory.cache(_entry, ignore=["compute"])
+
+    def get(self, name: str | int, compute: Callable[[], Value]) -> Value:
+        """The saved result, or a new one."""
+        return compute() if self._cached is None else self._cached(self._key, name, compute)
+
+
+def _entry(key: str, name: str | int, compute: Callable[[], Value]) -> Value:
+    return compute()

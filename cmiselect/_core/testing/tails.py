@@ -1,0 +1,114 @@
+"""P-values for sums of residuals times functions of a candidate, sound far into the tail.
+
+A corrected test works at levels such as 1e-5, where the normal approximation fails for rare
+columns, rare classes and heavy tails. So each statistic is the smaller of a score statistic
+and a likelihood ratio, and is divided by any excess variance that the residuals show.
+"""
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from cmiselect._core.losses import Outcomes
+from cmiselect._core.matrix import Array
+
+MAX_NEWTON_STEPS = 12
+TINY = 1e-30
+
+
+class ResidualSums:
+    """The null distribution of weighted sums of a model's residuals."""
+
+    def __init__(self, outcomes: Outcomes, weight: Array, units: Array | None) -> None:
+        self.observed, self.units = outcomes.observed, units
+        self.value = outcomes.value.astype(np.float32)
+        self.modelled = outcomes.probability.astype(np.float32)
+        # Weights may depend on the label, as when they balance classes. An outcome with a large
+        # weight is then rarer among the rows than in the model, and counts for more.
+        n_outcomes = len(self.value)
+        rows = np.bincount(self.observed, weight > 0, n_outcomes)
+        scale = (np.bincount(self.observed, weight, n_outcomes) + 1e-9) / (rows + 1e-9)
+        self.outcome_weight = scale.astype(np.float32)[:, None]
+        self.row_weight = (weight / scale[self.observed]).astype(np.float32)
+        chance = np.maximum(self.modelled, 1e-7) / self.outcome_weight
+        self.chance = chance / chance.sum(axis=0)
+
+        mean = self.value.T @ self.modelled
+        self.residual = (self.value[self.observed].T - mean) * weight.astype(np.float32)
+        squares = self.chance * self.outcome_weight**2
+        variance = self.value.T**2 @ squares - mean * (
+            2 * self.value.T @ squares - mean * squares.sum(0)
+        )
+        self.variance = np.maximum(variance, 0) * self.row_weight**2
+        self.size = self.variance.sum(axis=1, keepdims=True) + TINY
+        self.curvature = (self.variance / self.size).mean(axis=0)
+        self.outputs_df = min(self.value.shape[1], n_outcomes - 1)
+
+    def best_direction(self, terms: Array) -> tuple[Array, float, int]:
+        """The mix of terms with the largest sum, its score statistic and degrees of freedom."""
+        gram = ((terms * self.curvature) @ terms.T).astype(float)
+        norm = np.sqrt(np.diag(gram)) + TINY
+        size, axes = np.linalg.eigh(gram / norm / norm[:, None])
+        kept = size > 1e-4
+        whiten = axes[:, kept] / np.sqrt(size[kept]) / norm[:, None]
+        sums = (self.residual @ terms.T) @ whiten
+        mix = (sums / self.size) @ whiten.T
+        return mix, float((sums**2 / self.size).sum()), int(kept.sum()) * self.outputs_df
+
+    def pvalue(self, direction: Array, df: int, inflation: float = 1.0) -> float:
+        """The chance of so large a sum along a direction (outputs, rows) chosen from ``df``."""
+        payoff = self.value @ direction.astype(np.float32)
+        payoff -= (payoff * self.modelled).sum(axis=0)
+        payoff *= self.outcome_weight * self.row_weight
+        variance = (payoff**2 * self.chance).sum(axis=0, dtype=float)
+        scale = np.sqrt(variance.sum())
+        seen = payoff[self.observed, np.arange(len(variance))] / (scale + TINY)
+        if df == 0 or seen.sum() <= 0 or scale < 1e-20:
+            return 1.0
+        ratio, dispersion = self._likelihood_ratio(payoff / np.float32(scale), seen)
+        statistic = min(seen.sum() ** 2, ratio) / inflation
+        if self.units is None:
+            return float(chdtrc(df, statistic / dispersion))
+        by_rows = chdtrc(df, statistic / max(dispersion, self._design_effect(direction)))
+        return max(float(by_rows), self._between_units(seen, variance / scale**2, df, inflation))
+
+    def _likelihood_ratio(self, payoff: Array, seen: Array) -> tuple[float, float]:
+        """Tilt the model towards the direction. Also compare what is left with its variance."""
+        total, peak = float(seen.sum()), payoff.max(axis=0)
+        below_peak, peak_sum = payoff - peak, float(peak.sum(dtype=float))
+        tilt, step, best, dispersion = 0.0, total, 0.0, 1.0
+        for _ in range(MAX_NEWTON_STEPS):
+            odds = self.chance * np.exp(np.float32(max(tilt + step, 0)) * below_peak)
+            mass = odds.sum(axis=0)
+            value = (tilt + step) * (total - peak_sum) - float(np.log(mass).sum(dtype=float))
+            if value <= best:
+                step /= 4
+                continue
+            odds /= mass
+            mean = (odds * payoff).sum(axis=0)
+            variance = float((odds * (payoff - mean) ** 2).sum(dtype=float))
+            dispersion = max((float(((seen - mean) ** 2).sum()) + 0.01) / (variance + 0.01), 1.0)
+            slope = total - float(mean.sum(dtype=float))
+            tilt, step, best = tilt + step, slope / (variance + 1e-6), value
+            if slope * step < 0.01 * best:
+                break
+        return 2 * best, dispersion
+
+    def _design_effect(self, direction: Array) -> float:
+        """How much the correlation of residuals within units inflates the sum's variance."""
+        units, spread = self.units, np.sqrt(self.variance)
+
+        def cross_terms(values: Array) -> float:
+            return sum(np.sum(np.bincount(units, row) ** 2) - np.sum(row**2) for row in values)
+
+        correlation = np.clip(cross_terms(self.residual) / (cross_terms(spread) + TINY), 0, 1)
+        terms = (direction * spread).astype(float)
+        return float(1 + correlation * cross_terms(terms) / (np.sum(terms**2) + TINY))
+
+    def _between_units(self, seen: Array, variance: Array, df: int, inflation: float) -> float:
+        """An F-test that treats each unit's sum as one observation."""
+        sums, share = np.bincount(self.units, seen), np.bincount(self.units, variance)
+        n_units = 1 / (share @ share)
+        if n_units < 1.5:
+            return 1.0
+        spread = np.sum((sums - share * sums.sum()) ** 2 / (1 - share)) + TINY
+        return float(fdtrc(df, n_units - 1, sums.sum() ** 2 / (spread * df * inflation)))

@@ -1,0 +1,97 @@
+"""One pool of threads per fit. Work is divided the same way however many threads there are."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _Current(threading.local):
+    pool: ThreadPoolExecutor | None = None
+    finished: threading.Event | None = None  # set only in the pool's own threads
+
+
+_current = _Current()
+
+
+@contextmanager
+def thread_pool(n_jobs: int | None) -> Iterator[None]:
+    """Let `thread_map` use ``n_jobs`` threads, with BLAS on one thread in each."""
+    count = _allowed_threads() if n_jobs is None else joblib.effective_n_jobs(n_jobs)
+    finished = threading.Event()
+
+    def enlist() -> None:
+        _current.pool, _current.finished = pool, finished
+
+    pool = ThreadPoolExecutor(count, initializer=enlist)
+    outer, _current.pool = _current.pool, pool if count > 1 else None
+    try:
+        with _single_threaded_blas.hold():
+            yield
+    finally:
+        _current.pool = outer
+        finished.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply a function to each item on the current pool. Calls may nest."""
+    items = list(items)
+    if _current.pool is None or len(items) < 2:
+        return [function(item) for item in items]
+    futures = [_current.pool.submit(function, item) for item in items]
+    # A pool thread takes back whatever has not started, so it never waits on a queue.
+    in_pool = _current.finished is not None
+    own = {i: function(items[i]) for i, f in enumerate(futures) if in_pool and f.cancel()}
+    return [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+
+
+def stop_if_abandoned() -> None:
+    """End a long task whose fit was interrupted."""
+    if _current.finished is not None and _current.finished.is_set():
+        raise CancelledError
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _allowed_threads() -> int:
+    """OpenMP's limit is how joblib tells a worker process its share of the cores."""
+    limits = [info["num_threads"] for info in _libraries().select(user_api="openmp").info()]
+    return min([joblib.cpu_count(), *limits])
+
+
+class _BlasLimit:
+    """BLAS has one setting per process, so the last of several fits restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limit = ExitStack()
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        with self._lock:
+            if self._holders == 0:
+                self._limit.enter_context(_libraries().select(user_api="blas").limit(limits=1))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    self._limit.close()
+
+
+_single_threaded_blas = _BlasLimit()
