@@ -1,0 +1,327 @@
+"""The feature selector."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+from tqdm.auto import tqdm
+
+from cmiselect._core.matrix import Array
+from cmiselect._core.problem import Columns
+from cmiselect._core.search.greedy import Rules, Search
+from cmiselect._core.search.path import Path, Row, flatten
+from cmiselect._core.threads import thread_pool
+from cmiselect._input import parameters
+from cmiselect._input.memory import open_checkpoints
+from cmiselect._input.output import put_columns, take_columns
+from cmiselect._input.problem import prepare
+from cmiselect._input.table import Table, as_container, native, read_table
+
+
+class CMISelector(SelectorMixin, BaseEstimator):
+    """Greedy forward selection by conditional mutual information.
+
+    Each step takes the feature with the largest I(X_j; Y | selected), measured as the fall in
+    held-out log-loss when a cross-fitted model gets that feature too. Text, categories, dates
+    and gaps need no encoding.
+
+    Parameters
+    ----------
+    n_features_to_select : "auto", int or float, default="auto"
+        How many features to keep, or what fraction of them. The first k picks are the same at
+        every depth. "auto" adds features while one passes a test of conditional independence,
+        then drops those that later picks made redundant.
+    estimator : "auto", "linear" or estimator, default="auto"
+        The model whose log-loss is measured. "auto" blends boosted trees with smooth models.
+        "linear" is faster, and suits a linear final model. A classifier needs ``predict_proba``.
+    search : {"screened", "exhaustive"}, default="screened"
+        Cross-fit only the finalists of a fast screen, or every candidate at every step.
+    cv : int, splitter or iterable of splits, default=5
+        An integer gives shuffled folds, stratified for classes, that keep each group whole.
+    alpha : float, default=0.05
+        For "auto", the chance of keeping any feature that adds nothing.
+    tol : float, default=None
+        For "auto", also stop when a step gains fewer nats than this.
+    include : list of str or int, default=None
+        Columns that are always kept. They come first, and count towards the total.
+    feature_groups : list of lists of str or int, default=None
+        Columns that enter together and count as one feature, such as a one-hot block.
+    categorical_features : "auto", list of str or int, or mask, default="auto"
+        Columns to read as unordered categories, besides those of text or category type.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" goes by the estimator if one is given, and otherwise by the values of ``y``.
+    memory : str, path or joblib.Memory, default=None
+        Where to save each step, so that fits at other depths go on from it.
+    n_jobs : int, default=None
+        The number of threads. None uses as many as the process is allowed. Results never
+        depend on it.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds and all sampling.
+    verbose : bool, default=False
+        Show a progress bar with the latest pick and its gain.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the kept columns, in the order picked.
+    support_ : ndarray of bool
+        A mask of the kept columns.
+    path_ : dict of ndarray
+        One row per kept feature, ready for ``pandas.DataFrame``: ``feature``, its ``gain`` in
+        nats given the rows above, ``gain_se``, ``pvalue`` (corrected for all the candidates of
+        its step), ``total_gain``, the ``runner_up``, and the ``partner`` with which it entered
+        as a pair, if any. The gain of a winner among many is optimistic.
+    stop_reason_ : str
+        Why the search ended.
+    task_ : str
+        "classification" or "regression".
+    n_features_to_select_ : int
+        The number of features kept.
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, if all were strings.
+
+    See Also
+    --------
+    conditional_mutual_info : The same estimate, for columns of your choice.
+    compare_with_auc : This selection beside marginal-AUC screening.
+
+    Examples
+    --------
+    Column 1 nearly repeats column 0, and columns 2 and 3 matter only together:
+
+    >>> import numpy as np
+    >>> from cmiselect import CMISelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(1000, 20))
+    >>> X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
+    >>> y = X[:, 0] + X[:, 2] * X[:, 3] + 0.5 * rng.normal(size=1000)
+    >>> CMISelector().fit(X, y).get_feature_names_out().tolist()
+    ['x0', 'x2', 'x3']
+
+    Ask for a fixed depth instead:
+
+    >>> CMISelector(1).fit_transform(X, y).shape
+    (1000, 1)
+    """
+
+    # With metadata routing on, groups arrive without a request, as they do at a splitter.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012 - scikit-learn's convention
+
+    def __init__(
+        self,
+        n_features_to_select: str | float = "auto",
+        *,
+        estimator: Any = "auto",
+        search: str = "screened",
+        cv: Any = 5,
+        alpha: float = 0.05,
+        tol: float | None = None,
+        include: Any = None,
+        feature_groups: Any = None,
+        categorical_features: Any = "auto",
+        task: str = "auto",
+        memory: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.estimator = estimator
+        self.search = search
+        self.cv = cv
+        self.alpha = alpha
+        self.tol = tol
+        self.include = include
+        self.feature_groups = feature_groups
+        self.categorical_features = categorical_features
+        self.task = task
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Select features.
+
+        Parameters
+        ----------
+        X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
+            The candidate columns.
+        y : array-like of shape (n_samples,)
+            The label.
+        groups : array-like of shape (n_samples,), default=None
+            Marks rows that are not independent. They go to the splitter, and count in the
+            standard errors and the test.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Relative weights. A row of weight zero is as if absent.
+
+        Returns
+        -------
+        self : CMISelector
+            The fitted selector.
+        """
+        table = read_table(X, self.categorical_features)
+        path, task = search_table(self, table, X, y, groups, sample_weight)
+        rows = path.rows
+        validate_data(self, native(X), skip_check_array=True)
+        self.selected_ = np.array(flatten(row.feature for row in rows), dtype=np.intp)
+        self.support_ = np.isin(np.arange(len(table.names)), self.selected_)
+        self.path_ = _path_table(rows, table.names)
+        self.stop_reason_ = f"{path.stop} {path.note}".strip()
+        self.task_ = task
+        self.n_features_to_select_ = len(rows)
+        if not rows:
+            warnings.warn(f"No features were selected. {self.stop_reason_}", stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Keep the selected columns, in their order in ``X`` and with their values untouched.
+
+        Parameters
+        ----------
+        X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
+            The same columns as in ``fit``.
+
+        Returns
+        -------
+        X_selected : ndarray, sparse matrix or dataframe
+            Under ``set_output``, a frame keeps its types and index.
+        """
+        check_is_fitted(self)
+        data = as_container(X)
+        validate_data(self, native(data), skip_check_array=True, reset=False)
+        library = getattr(self, "_output", None) or get_config()["transform_output"]
+        return take_columns(data, np.flatnonzero(self.support_), library)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put the selected columns back in their places, with zeros in the others.
+
+        Parameters
+        ----------
+        X : dataframe, array-like or sparse matrix of shape (n_samples, n_selected)
+            The output of ``transform``.
+
+        Returns
+        -------
+        X_original : ndarray or sparse matrix of shape (n_samples, n_features)
+            ``X`` with columns of zeros inserted.
+        """
+        return put_columns(X, self.get_support())
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what ``transform`` returns.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, default=None
+            The kind of table. None leaves the setting as it is.
+
+        Returns
+        -------
+        self : CMISelector
+            This selector.
+        """
+        # scikit-learn has no public way to read the setting back, so it is noted here too.
+        if transform is not None:
+            self._output = transform
+        return super().set_output(transform=transform)
+
+    def __sklearn_clone__(self) -> Self:
+        return super().__sklearn_clone__().set_output(transform=getattr(self, "_output", None))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
+
+
+def search_table(
+    selector: CMISelector, table: Table, X: Any, y: Any, groups: Any, sample_weight: Any
+) -> tuple[Path, str]:
+    """Run a selector's search on a table that has been read. Returns the path and the task."""
+    parameters.check_n_jobs(selector.n_jobs)
+    rules, depth = _read_rules(selector, table.names)
+    with thread_pool(selector.n_jobs):
+        job = prepare(
+            table.matrix,
+            X,
+            y,
+            groups=groups,
+            sample_weight=sample_weight,
+            estimator=selector.estimator,
+            cv=selector.cv,
+            task=selector.task,
+            random_state=selector.random_state,
+        )
+        checkpoints = open_checkpoints(selector.memory, job.problem, job.model, rules)
+        paths = Search(job.problem, job.model, rules, checkpoints).run(depth)
+        *_, path = _with_progress(paths, depth, table.names) if selector.verbose else paths
+    stop = path.stop or f"Reached the depth of {depth}."
+    return replace(path, rows=path.rows[:depth], stop=stop), job.task
+
+
+def _with_progress(paths: Iterator[Path], depth: int | None, names: list[str]) -> Iterator[Path]:
+    with tqdm(total=depth, desc="Selecting", unit=" features") as bar:
+        for path in paths:
+            if rows := path.rows[:depth]:
+                bar.n = len(rows)
+                bar.set_postfix_str(f"{_name(rows[-1].feature, names)} {rows[-1].gain:+.4f} nats")
+            yield path
+
+
+def _read_rules(selector: CMISelector, names: list[str]) -> tuple[Rules, int | None]:
+    parameters.check_option("search", selector.search, ("screened", "exhaustive"))
+    parameters.check_probability("alpha", selector.alpha)
+    parameters.check_amount("tol", selector.tol, optional=True)
+    features = parameters.read_features(selector.feature_groups, names)
+    owner = {j: feature for feature in features for j in feature}
+    forced = parameters.column_positions(selector.include, names, "include")
+    include = list(dict.fromkeys(owner[j] for j in forced))
+    depth = parameters.read_depth(selector.n_features_to_select, len(features))
+    if depth is not None and depth < len(include):
+        raise ValueError(
+            f"include has {len(include)} features, but n_features_to_select allows {depth}."
+        )
+    if depth is not None and depth > len(features):
+        warnings.warn(
+            f"n_features_to_select={depth} is greater than the {len(features)} feature(s) "
+            "in X. All of them will be kept.",
+            stacklevel=4,
+        )
+        depth = len(features)
+    stops = depth is None
+    tol = float(selector.tol or 0) if stops else 0.0
+    return Rules(
+        features, include, selector.search == "exhaustive", stops, selector.alpha, tol
+    ), depth
+
+
+def _name(feature: Columns | None, names: list[str]) -> str | None:
+    return None if feature is None else " + ".join(names[j] for j in feature)
+
+
+def _path_table(rows: tuple[Row, ...], names: list[str]) -> dict[str, Array]:
+    gain = np.array([row.gain for row in rows])
+    return {
+        "feature": np.array([_name(row.feature, names) for row in rows], dtype=object),
+        "gain": gain,
+        "gain_se": np.array([row.se for row in rows]),
+        "pvalue": np.array([row.pvalue for row in rows]),
+        "total_gain": np.cumsum(gain),
+        "runner_up": np.array([_name(row.runner_up, names) for row in rows], dtype=object),
+        "partner": np.array([_name(row.partner, names) for row in rows], dtype=object),
+    }

@@ -1,0 +1,1 @@
+"""Input handling: users' data and parameters in, checked arrays for the core out."""

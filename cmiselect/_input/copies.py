@@ -1,0 +1,88 @@
+"""Find rows that were copied, as by oversampling.
+
+A copy in the training rows lets a model learn a held-out label by heart, and counts one piece
+of evidence twice. Rows that merely agree, as they must in a few binary columns, are left alone.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from cmiselect._core.matrix import Array, Matrix
+
+# Copies matter if they add this share to the variance of a sum over some class.
+MIN_INFLATION = 0.1
+# Rows agree by nature if this share of the repeats disagree in label, or if few rows are distinct.
+MAX_MIXED_LABELS = 0.1
+MIN_DISTINCT_ROWS = 30
+# A row is a copy only if independent columns would give it fewer twins than this.
+MAX_CHANCE_TWINS = 0.2
+
+
+def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) -> Array:
+    """For each row, the first row that it is a copy of: itself, if it is no copy."""
+    own = np.arange(matrix.n_rows)
+    twin = _first_equal(_row_keys(matrix))
+    if (twin == own).all() or np.sum(twin == own) < MIN_DISTINCT_ROWS:
+        return own
+    same = y == y[twin]
+    if np.sum(~same) > MAX_MIXED_LABELS * np.sum(twin != own):
+        return own
+    key = _mix(twin.astype(float)) * 3 + _mix(y.astype(float))
+    twin = _first_equal(key if groups is None else key * 3 + _mix(groups.astype(float)))
+    if _inflation(twin, strata) < MIN_INFLATION:
+        return own
+    twin = np.where(_chance_twins(matrix) < MAX_CHANCE_TWINS, twin, own)
+    return twin if _inflation(twin, strata) >= MIN_INFLATION else own
+
+
+def _inflation(twin: Array, strata: Array) -> float:
+    others = np.bincount(twin)[twin] - 1
+    pairs, rows = np.bincount(strata, others), np.bincount(strata)
+    return float(np.max(pairs / np.maximum(rows, MIN_DISTINCT_ROWS)))
+
+
+def _first_equal(keys: Array) -> Array:
+    if len(_repeated(keys)) == 0:
+        return np.arange(len(keys))
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _repeated(keys: Array) -> Array:
+    order = np.argsort(keys)
+    same = np.diff(keys[order]) == 0
+    return np.sort(order[np.append(same, False) | np.append(False, same)])
+
+
+def _row_keys(matrix: Matrix) -> Array:
+    """A hash of each row. Dense columns are read only while some rows still agree."""
+    salt = np.random.default_rng(0).integers(1 << 63, size=matrix.n_columns, dtype=np.uint64) | 1
+    keys = np.zeros(matrix.n_rows, np.uint64)
+    if isinstance(matrix.storage, sparse.csc_array):
+        entries = _mix(matrix.storage.data) * np.repeat(salt, np.diff(matrix.storage.indptr))
+        np.add.at(keys, matrix.storage.indices, entries)
+        return keys
+    rows = np.arange(matrix.n_rows)
+    for j, column in enumerate(matrix.storage):
+        keys[rows] += _mix(column[rows]) * salt[j]
+        if (j + 1) & j == 0 and len(rows := rows[_repeated(keys[rows])]) == 0:
+            break
+    return keys
+
+
+def _mix(values: Array) -> Array:
+    """Scramble the bits of floats. Zeros stay zero, and all NaNs agree."""
+    bits = np.where(np.isnan(values), np.nan, values.astype(float) + 0.0).view(np.uint64)
+    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> np.uint64(29))
+
+
+def _chance_twins(matrix: Matrix) -> Array:
+    """How many rows would equal each row if the columns were independent."""
+    log_chance = np.zeros(matrix.n_rows)
+    for batch in matrix.batches(np.arange(matrix.n_columns)):
+        runs = matrix.sort(batch)
+        log_share, offset = runs.relative_to_zero(np.log(np.maximum(runs.count, 1) / matrix.n_rows))
+        entries = np.repeat(log_share, np.diff(runs.start))
+        log_chance += np.bincount(runs.rows, entries, matrix.n_rows + 1)[:-1] + offset.sum()
+    return matrix.n_rows * np.exp(log_chance)

@@ -1,0 +1,48 @@
+"""Open the ``memory`` parameter under a key that only identical searches share."""
+
+import hashlib
+import os
+from typing import Any
+
+import joblib
+import numpy as np
+import scipy
+import sklearn
+import xgboost
+
+from cmiselect._core.matrix import Matrix
+from cmiselect._core.models.base import Model
+from cmiselect._core.problem import Problem
+from cmiselect._core.search.checkpoints import Checkpoints
+from cmiselect._core.search.greedy import Rules
+from cmiselect._version import __version__
+
+
+def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) -> Checkpoints:
+    """The checkpoints of this search: these data, folds, parameters and versions."""
+    if isinstance(memory, str | os.PathLike):
+        memory = joblib.Memory(os.fspath(memory), verbose=0)
+    if memory is not None and not hasattr(memory, "cache"):
+        raise ValueError(f"memory must be None, a path or a joblib.Memory; got {memory!r}.")
+    if memory is None:
+        return Checkpoints()
+    folds = problem.folds
+    versions = [__version__, *(module.__version__ for module in (np, scipy, sklearn, xgboost))]
+    labels = (type(problem.loss).__name__, problem.loss.y, problem.units)
+    # Reprs, since a pickle also records which equal objects happen to be the same object.
+    settings = repr((versions, rules, problem.seed))
+    key = joblib.hash(
+        [_digest(problem.matrix), labels, folds.train, folds.test, folds.weight, settings, model]
+    )
+    return Checkpoints(memory, key)
+
+
+def _digest(matrix: Matrix) -> str:
+    """Hash the columns one by one, which copies none but the column at hand."""
+    stored = matrix.storage
+    arrays = stored if isinstance(stored, list) else [stored.indptr, stored.indices, stored.data]
+    digest = hashlib.sha256(matrix.categorical.tobytes())
+    for array in arrays:
+        digest.update(f"{array.dtype.str}{array.size}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
