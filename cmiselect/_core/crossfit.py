@@ -42,12 +42,16 @@ def cross_fit(problem: Problem, model: Model, columns: Columns) -> CrossFit:
     if not columns:
         margin = folds.held_out(problem.loss.prior(folds.train_weight))
     else:
-        fitted = model.fit(sample, sample.loss, columns)
-        margin = fitted.held_out
-        if sample is not problem:
-            margin = predict_slots(fitted, folds, [problem.matrix.column(j) for j in columns])
+        margin = held_out_margins(problem, model.fit(sample, sample.loss, columns), columns)
     loss = problem.loss.take(folds.slots[0]).pointwise(margin.astype(float))
     return CrossFit(folds.per_row(margin).astype(np.float32), folds.per_row(loss))
+
+
+def held_out_margins(problem: Problem, fitted: Fitted[Array], columns: Columns) -> Array:
+    """The margins of all the slots of a problem, from a fit on its sample."""
+    if problem.sample is problem:
+        return fitted.held_out
+    return predict_slots(fitted, problem.folds, [problem.matrix.column(j) for j in columns])
 
 
 def predict_slots(fitted: Fitted[Array], folds: Folds, values: list[Array]) -> Array:

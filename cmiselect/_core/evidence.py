@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from cmiselect._core.cluster import runner
 from cmiselect._core.crossfit import CrossFit, Gain, cross_fit, gain, usable
 from cmiselect._core.matrix import Array
@@ -66,7 +68,8 @@ class Evidence:
         for q, found in zip(todo, self.gains(todo), strict=True):
             self._pvalues[q] = self._by_bases[q]
             nats = found.value * self.problem.n_rows
-            if self._pvalues[q] > SETTLED and nats > MODEL_TEST_NATS and not self.model.linear:
+            could_beat = nats > MODEL_TEST_NATS - np.log(max(self._pvalues[q], SETTLED))
+            if could_beat and self._pvalues[q] > SETTLED and not self.model.linear:
                 further[q] = partial(_test, self.model, q, self.fit(q.given).margin, True)
         for q, pvalue in zip(further, self._run(list(further.values())), strict=True):
             self._pvalues[q] = min(self._pvalues[q], pvalue)

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
 
 from cmiselect._core.folds import Folds
 from cmiselect._core.losses import Loss
 from cmiselect._core.matrix import Array
+from cmiselect._core.projection import gram, inverse_root
 from cmiselect._core.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
 # Stop once an iteration gains less than this many nats per fold, over all its rows.
-TOLERANCE = 0.1
+TOLERANCE = 0.2
 MAX_BACKTRACKS = 6
 TINY = 1e-20
 
@@ -71,13 +71,11 @@ def fit_ridge(design: Array, penalties: Array, loss: Loss, folds: Folds) -> Arra
 def _preconditioner(
     design: Array, penalties: Array, curvature: float, weight: Array
 ) -> Callable[[Array], Array]:
-    scaled = design * np.sqrt(np.float32(curvature) * weight.mean(axis=0))
-    gram = (scaled @ scaled.T).astype(float)
-    gram[np.diag_indices_from(gram)] *= 1 + 1e-5  # covers the rounding in a float32 product
-    inverses = np.zeros((len(penalties), *gram.shape), np.float32)
+    products = gram(design, np.float32(curvature) * weight.mean(axis=0))
+    inverses = np.zeros((len(penalties), *products.shape), np.float32)
     for inverse, penalty in zip(inverses, penalties, strict=True):
         used = slice(np.isfinite(penalty).sum())
-        root = lapack.dtrtri(np.linalg.cholesky(gram[used, used] + np.diag(penalty[used])), 1)[0]
+        root = inverse_root(products[used, used] + np.diag(penalty[used]))
         inverse[used, used] = root.T @ root
     return lambda g: (g.reshape(len(g), -1, g.shape[-1]) @ inverses).reshape(g.shape)
 

@@ -21,7 +21,7 @@ PRODUCT_PENALTY = 4.0
 
 def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> list[Fitted[Coded]]:
     """Fit the linear model and, if asked, the curved one. The strongest columns come first."""
-    design, penalties = _design(coded, curved)
+    design, penalties = design_matrix(coded, curved)
     coefs = fit_ridge(design, penalties, loss, folds)
     coefs[..., 0] += loss.prior(folds.train_weight)[..., 0]
 
@@ -29,7 +29,7 @@ def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> li
         margins = (coef.reshape(-1, len(design)) @ design).reshape(*coef.shape[:2], -1)
 
         def predict(coded: list[Coded], fold: int) -> Array:
-            terms = _design(coded, curved)[0]
+            terms = design_matrix(coded, curved)[0]
             return coef[fold, :, : len(terms)] @ terms
 
         return Fitted(folds.held_out(margins), predict)
@@ -37,7 +37,7 @@ def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> li
     return [member(coef, curved=i > 0) for i, coef in enumerate(coefs)]
 
 
-def _design(coded: list[Coded], curved: bool) -> tuple[Array, Array]:
+def design_matrix(coded: list[Coded], curved: bool) -> tuple[Array, Array]:
     """The terms (terms, rows), linear ones first, and each model's penalties for them."""
     terms = [np.ones_like(coded[0].code), *(column.linear for column in coded)]
     linear = np.full(sum(map(len, terms[1:])) + 1, LINEAR_PENALTY * len(coded))

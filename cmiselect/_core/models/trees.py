@@ -19,11 +19,11 @@ PARAMETERS = {
     "lambda": 1.0,
     "min_child_weight": 1.0,
     "max_delta_step": 3.0,
-    "max_cat_to_onehot": 8,
 }
 MAX_ROUNDS = 60
-PATIENCE = 2
-MIN_PROGRESS = 3e-3
+# Boosting stops when a round gains less than this share of the loss that is left, or of all that
+# was gained. The share falls with the root of the number of rows, as the estimate's error does.
+MIN_PROGRESS, AT_ROWS = 0.015, 4000
 # Up to this many rows x outputs, a call costs more than its work, so one booster grows the
 # trees of every fold. Above it, each fold has its own booster and its own thread.
 SHARED_BOOSTER_CELLS = 20_000
@@ -54,17 +54,31 @@ class Forest:
         )
         return sums.reshape(len(sums), -1).T
 
-    def gains(self) -> Array:
-        """The total gain of the splits on each column."""
-        gains = np.zeros(self.data.num_col())
-        for name, gain in self.booster.get_score(importance_type="total_gain").items():
-            gains[int(name[1:])] = gain
-        return gains
-
 
 def stack_codes(coded: list[Coded]) -> Array:
     """The codes as xgboost wants them: (rows, columns)."""
     return np.stack([column.code for column in coded], axis=1)
+
+
+def split_gains(
+    codes: Array,
+    categorical: Array,
+    loss: Loss,
+    weight: Array,
+    start: Array,
+    rounds: int,
+    depth: int,
+) -> Array:
+    """The gain of each column in a few rounds of boosting on all rows, from margins ``start``."""
+    forest, margin = Forest(codes, categorical, loss.n_outputs, max_depth=depth), start
+    for _ in range(rounds):
+        dispersion = loss.dispersion(np.average(loss.pointwise(margin), weights=weight))
+        scale = (weight / dispersion).astype(np.float32)
+        margin = start + forest.grow(*loss.derivatives(margin, scale))
+    gains = np.zeros(len(categorical))
+    for name, gain in forest.booster.get_score(importance_type="total_gain").items():
+        gains[int(name[1:])] = gain
+    return gains
 
 
 def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
@@ -88,16 +102,18 @@ def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
         sums = forests[i].grow(gradient.reshape(-1, n_rows), curvature.reshape(-1, n_rows))
         np.add(prior[team], sums.reshape(gradient.shape), out=margins[team])
 
-    best, best_round, history = folds.held_out(margins), 0, []
-    least = mean_loss(best)
+    best, best_round = folds.held_out(margins), 0
+    least = at_start = mean_loss(best)
     for this_round in range(1, MAX_ROUNDS + 1):
-        history.append(least)
         thread_map(grow, range(len(teams)))
         held_out = folds.held_out(margins)
-        value = mean_loss(held_out)
-        if value < least or this_round == 1:
-            best, best_round, least = held_out, this_round, value
-        if this_round >= PATIENCE and least > history[-PATIENCE] * (1 - MIN_PROGRESS):
+        progress = least - mean_loss(held_out)
+        if progress > 0 or this_round == 1:
+            best, best_round, least = held_out, this_round, least - progress
+        enough = (
+            MIN_PROGRESS * np.sqrt(AT_ROWS / max(n_rows, AT_ROWS)) * min(least, at_start - least)
+        )
+        if this_round > 1 and progress <= max(enough, 0):
             break
 
     def predict(coded: list[Coded], fold: int) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.projection import orthonormal, outside
 from cmiselect._core.screen.blocks import Block
-from cmiselect._core.screen.residuals import context_columns, orthonormal
+from cmiselect._core.screen.residuals import context_columns
 from cmiselect._core.screen.scores import correlate_all
 
 MAX_PARTS = 8
@@ -19,7 +20,7 @@ MIN_STEP, MIN_EXPLAINED = 0.08, 0.4
 
 def find_parts(
     problem: Problem, blocks: list[Block], wholes: list[int], selected: Columns, allowed: Array
-) -> list[list[int]]:
+) -> dict[int, list[int]]:
     """For each of some selected columns, the allowed columns that nearly add up to it."""
     ones = np.ones(problem.n_rows, np.float32)
     least = max(MIN_STEP, 4 * np.log(len(allowed) + 1) / problem.n_rows)  # more than chance
@@ -27,7 +28,7 @@ def find_parts(
     def left_of(j: int, parts: list[int]) -> Array:
         others = [k for k in context_columns(selected) if k != j] + parts
         basis = orthonormal([problem.coded(k).trend[None] for k in others], ones)
-        return problem.coded(j).trend - (basis @ problem.coded(j).trend) @ basis
+        return outside(problem.coded(j).trend, basis, ones)
 
     parts: dict[int, list[int]] = {j: [] for j in wholes}
     left = {j: left_of(j, []) for j in wholes}
@@ -43,4 +44,4 @@ def find_parts(
                 parts[j].append(part)
                 left[j] = residual
                 growing += [j] * (len(parts[j]) < MAX_PARTS)
-    return [parts[j] for j in wholes if left[j] @ left[j] < (1 - MIN_EXPLAINED) * start[j]]
+    return {j: parts[j] for j in wholes if left[j] @ left[j] < (1 - MIN_EXPLAINED) * start[j]}

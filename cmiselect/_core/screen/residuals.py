@@ -6,12 +6,11 @@ import numpy as np
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.projection import main_directions, orthonormal, outside
 
 # Of many selected columns, only the first and last few are looked at.
 CONTEXT_COLUMNS = 16
 MAX_PARTNERS = 20
-# Interactions and pairs are sought in at most this many directions of a multiclass residual.
-MAX_DIRECTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -50,31 +49,13 @@ class Residuals:
 
     def outside(self, terms: Array) -> Array:
         """What is left of terms (terms, rows) once the selected columns are regressed out."""
-        return terms - (terms @ (self.context * self.curvature).T) @ self.context
+        return outside(terms, self.context, self.curvature)
 
 
 def context_columns(selected: Columns) -> Columns:
     """The selected columns, or the first and last of them if there are many."""
     half = CONTEXT_COLUMNS // 2
     return selected if len(selected) <= CONTEXT_COLUMNS else selected[:half] + selected[-half:]
-
-
-def orthonormal(terms: list[Array], weight: Array) -> Array:
-    """A constant and the terms, made orthonormal in order. Dependent ones shrink to zero."""
-    stacked = np.vstack([np.ones_like(weight), *terms])
-    gram = ((stacked * weight) @ stacked.T).astype(float)
-    gram[np.diag_indices_from(gram)] *= 1 + 1e-4
-    root = np.linalg.cholesky(gram + 1e-9 * gram[0, 0] * np.eye(len(gram)))
-    return np.linalg.inv(root).astype(np.float32) @ stacked
-
-
-def main_directions(gradient: Array) -> Array:
-    """The leading principal components of the outputs."""
-    if len(gradient) <= MAX_DIRECTIONS:
-        return gradient
-    size, axes = np.linalg.eigh(gradient @ gradient.T)
-    scale = np.sqrt(size.mean() / np.maximum(size[-MAX_DIRECTIONS:], 1e-30))
-    return (axes[:, -MAX_DIRECTIONS:] * scale).T @ gradient
 
 
 def excess(statistic: Array, df: Array | float) -> Array:

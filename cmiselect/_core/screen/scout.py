@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.trees import Forest, stack_codes
+from cmiselect._core.models.trees import split_gains, stack_codes
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.screen.blocks import Block
 
@@ -24,9 +24,11 @@ def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> A
     codes = np.vstack([block.codes(chosen[block.columns]) for block in blocks])
     order = np.argsort(-alone[columns], kind="stable")  # trees break ties by position
     categorical = problem.matrix.categorical[columns[order]]
-    forest = Forest(codes[order].T, categorical, problem.loss.n_outputs, max_depth=LEADER_DEPTH)
+    loss, weight = problem.loss, problem.folds.scored_weight
     gains = np.zeros(len(alone))
-    gains[columns[order]] = _boost(problem, forest, prior, LEADER_ROUNDS)
+    gains[columns[order]] = split_gains(
+        codes[order].T, categorical, loss, weight, prior, LEADER_ROUNDS, LEADER_DEPTH
+    )
     return gains
 
 
@@ -34,14 +36,8 @@ def scout(problem: Problem, margin: Array, selected: Columns, pool: list[int]) -
     """The gain of each column of a pool, when trees on it and the selected fit the residuals."""
     coded = [problem.coded(j) for j in (*selected, *pool)]
     categorical = np.array([column.categorical for column in coded])
-    forest = Forest(stack_codes(coded), categorical, problem.loss.n_outputs, max_depth=SCOUT_DEPTH)
-    return _boost(problem, forest, margin, SCOUT_ROUNDS)[len(selected) :]
-
-
-def _boost(problem: Problem, forest: Forest, start: Array, rounds: int) -> Array:
-    loss, weight = problem.loss, problem.folds.scored_weight.astype(np.float32)
-    margin = start
-    for _ in range(rounds):
-        dispersion = loss.dispersion(np.average(loss.pointwise(margin), weights=weight))
-        margin = start + forest.grow(*loss.derivatives(margin, weight / np.float32(dispersion)))
-    return forest.gains()
+    loss, weight = problem.loss, problem.folds.scored_weight
+    gains = split_gains(
+        stack_codes(coded), categorical, loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH
+    )
+    return gains[len(selected) :]

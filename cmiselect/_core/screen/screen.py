@@ -7,10 +7,11 @@ from scipy.special import chdtrc
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.projection import orthonormal
 from cmiselect._core.screen.blocks import Block, make_blocks
 from cmiselect._core.screen.pairs import PairScan, scan_pairs
 from cmiselect._core.screen.parts import find_parts
-from cmiselect._core.screen.residuals import Residuals, context_columns, orthonormal
+from cmiselect._core.screen.residuals import Residuals, context_columns
 from cmiselect._core.screen.scores import score_all, score_exactly
 from cmiselect._core.screen.scout import lead, scout
 
@@ -101,7 +102,7 @@ class Screen:
 
     def parts(
         self, margin: Array, selected: Columns, wholes: list[int], allowed: Array, level: float
-    ) -> list[list[int]]:
+    ) -> dict[int, list[int]]:
         """The parts of selected columns, where their trends together pass a rough test."""
         residuals = Residuals.of(self.problem, margin, selected, self.linear)
 
@@ -111,7 +112,7 @@ class Screen:
             return float(chdtrc(sums.size, np.sum(sums**2)))
 
         found = find_parts(self.problem, self.survey.blocks, wholes, selected, allowed)
-        return sorted((parts for parts in found if rough_pvalue(parts) < level), key=rough_pvalue)
+        return {whole: parts for whole, parts in found.items() if rough_pvalue(parts) < level}
 
 
 def top(scores: Array, n: int) -> list[int]:

@@ -16,7 +16,8 @@ from cmiselect._core.search.path import flatten
 # A step's finalists are the best few by products, while they come this close to the best, and
 # the best by trees. Before a search gives up, it tries more of both.
 FINALISTS, CLOSE = 2, 0.7
-EARLY = 0
+EARLY = 5
+UPSET = 1.25
 TMIN = 1.0
 SECOND_CHANCES = 3
 NOISE = 4
@@ -83,12 +84,11 @@ class Field:
         """The features that stand out from noise and could have the largest gain."""
         noise = 2 * np.log(len(self.open))
         scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
+        n = FINALISTS if len(self.selected) < EARLY else 1
         bar = max(CLOSE * scores.max(), noise - NOISE)
-        n = FINALISTS + EARLY * (len(self.selected) < 5)
-        if len(self.selected) < 5 and EARLY:
-            bar = max(0.5 * scores.max(), noise - NOISE)
         chosen = [i for i in top(scores, n) if scores[i] >= bar]
-        chosen += [i for i in top(by_trees, 1) if by_trees[i] > TMIN * noise]
+        bar = max(TMIN * noise, UPSET * by_trees[scores.argmax()])
+        chosen += [i for i in top(by_trees, 1) if by_trees[i] > bar]
         # A group's score is only a guess from its columns, so it never settles a step alone.
         if chosen and self.candidates.sizes.max() > 1:
             chosen += top(scores, FINALISTS + 1)
@@ -101,7 +101,14 @@ class Field:
             screen = self.candidates.screen_of_all_rows
             opinions[0] = screen.by_products(self.margin, self.selected, self.allowed)
         scores = [self._by_feature(opinion) for opinion in opinions]
-        return self._features([i for s in scores for i in top(s, SECOND_CHANCES) if s[i] > 0])
+        return self._features(
+            [
+                i
+                for s in scores
+                for i in top(s, SECOND_CHANCES)
+                if s[i] > 2 * np.log(len(self.open)) - NOISE
+            ]
+        )
 
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
         """Pairs of features that could pass, the number scanned, and a note if not all were."""
@@ -117,11 +124,14 @@ class Field:
         ]
         return list(dict.fromkeys(found))[:MAX_PAIRS], n_pairs, scan.note
 
-    def parts(self, wholes: list[int], level: float) -> list[tuple[Columns, ...]]:
+    def parts(self, wholes: list[int], level: float) -> list[tuple[int, tuple[Columns, ...]]]:
         """Sets of features that some selected columns are noisy sums or copies of."""
         found = self._screen.parts(self._margin, self.selected, wholes, self.allowed, level)
         owner, features = self.candidates.owner, self.candidates.features
-        return [tuple(dict.fromkeys(features[owner[j]] for j in parts)) for parts in found]
+        return [
+            (whole, tuple(dict.fromkeys(features[owner[j]] for j in parts)))
+            for whole, parts in found.items()
+        ]
 
     def strongest(self) -> list[Columns]:
         """The features that win a tie, best first: strong, and no near-copy of a selected one."""

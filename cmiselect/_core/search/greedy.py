@@ -73,7 +73,9 @@ class Search:
     def _rank(self, field: Field, finalists: list[Columns]) -> list[Step]:
         """Cross-fit the finalists, and order them by gain. The earlier one wins a tie."""
         questions = [Question(field.selected, feature) for feature in finalists]
-        gains = self.evidence.gains(questions, and_test=questions if len(questions) == 1 else [])
+        gains = self.evidence.gains(
+            questions, and_test=[] if self.rules.exhaustive else questions[:1]
+        )
         nats = np.array([gain.value for gain in gains]) * self.problem.n_rows
         nats = np.minimum(
             nats, nats.max(initial=-np.inf) - (TIED_NATS if self.rules.exhaustive else SCREEN_TIE)
@@ -107,10 +109,18 @@ class Search:
         if rules.stops:
             wholes = list(path.columns[len(flatten(rules.include)) :])
             # Parts are chosen without the label, and the backward pass decides which stay.
-            for parts in field.parts(wholes, rules.alpha):
-                if self._passes(path, Step(parts)):
+            for whole, parts in field.parts(wholes, rules.alpha):
+                if self._replaces(path, whole, Step(parts)):
                     return path, [self._single(field, part, []) for part in parts]
         return replace(path, looked_wider=True), []
+
+    def _replaces(self, path: Path, whole: int, parts: Step) -> bool:
+        """Whether parts add to the selected columns, and do better than their whole."""
+        others = tuple(j for j in path.columns if j != whole)
+        swapped, kept = self.evidence.gains(
+            [Question((), others + parts.columns), Question((), path.columns)]
+        )
+        return swapped.value > kept.value and self._passes(path, parts)
 
     def _stands_out(self, field: Field, step: Step) -> bool:
         """Whether a gain is more than the best of so many would have by luck."""

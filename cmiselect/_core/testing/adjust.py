@@ -1,75 +1,75 @@
 """Remove from functions of a candidate all that the given columns can predict of them."""
 
+from functools import cached_property
+
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from cmiselect._core.losses import Gaussian
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.blend import Blend
+from cmiselect._core.models.smooth import design_matrix
 from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.crossfit import predict_slots
-from cmiselect._core.screen.residuals import context_columns, main_directions, orthonormal
+from cmiselect._core.projection import main_directions, orthonormal, outside
+from cmiselect._core.testing.neighbours import Neighbours
 
-# Rows on each side, in order of the predicted candidate, that count as a row's neighbours.
-NEIGHBOURS = 12
-# Neighbours' values are subtracted only where this much of a candidate is predictable.
-NEAR_COPY_R2 = 0.5
-ROWS_PER_CONTROL = 8
-# Trees predict the members of a block up to this size; larger blocks get linear predictions.
-SMALL_BLOCK = 2
-N_WAVES = 6
+# The regression on the given columns has at most one term for this many rows.
+ROWS_PER_TERM = 8
+MAX_TERMS = 1000
+# Every row keeps this share of the average weight, so that the regression knows all of them.
+WEIGHT_FLOOR = 0.05
+# A new column is related to the given ones if they explain this much of it. Curves of its
+# prediction then join the regression, and its neighbours can be looked for.
+RELATED_R2, N_WAVES = 0.05, 6
+MAX_RELATED = 8
 
 
 class Adjuster:
-    """Predicts each new column from the given ones, and adjusts for both."""
+    """Regresses functions of the new columns on the given ones.
 
-    def __init__(self, problem: Problem, given: Columns, new: Columns, weight: Array) -> None:
-        self.weight = weight
-        n_units = problem.n_rows if problem.units is None else len(np.unique(problem.units))
-        self.unit_size = round(problem.n_rows / n_units)
-        shuffle = np.random.default_rng(problem.seed).permutation(problem.n_rows)
-        self.orders = dict.fromkeys(new, shuffle)
-        self.near_copies: list[int] = []
-        controls, fine = [], []
-        for j in new if given else ():
-            target = _summary(problem, j)
-            predicted = _predict(problem, given, target, linear=len(new) > SMALL_BLOCK)
-            order = self.orders[j] = shuffle[np.argsort(predicted[shuffle], kind="stable")]
-            scored = problem.folds.scored_weight
-            r2 = 1 - (target - predicted) ** 2 @ scored / (target**2 @ scored + 1e-30)
-            if r2 > NEAR_COPY_R2:
-                self.near_copies.append(j)
-            if r2 > 0.01:
-                controls.append(predicted[None])
-                fine.append(_waves(predicted))
-        coded = [problem.coded(j) for j in given]
-        controls += [column.linear for column in coded]
-        controls += fine
-        controls += [problem.coded(j).curves[:2] for j in context_columns(given)]
-        limit = max(min(problem.n_rows // ROWS_PER_CONTROL, 400), len(given) + 1)
-        self.controls = orthonormal([np.vstack(controls)[:limit]] if controls else [], weight)
+    Whatever such a regression misses, the model of the label may miss too, and the shared error
+    would pass for evidence. Neighbouring rows share that error, so subtracting their mean
+    cancels it.
+    """
 
-    def adjust(self, terms: Array, j: int | None = None) -> Array:
-        """The residuals of terms (terms, rows), which are functions of new column ``j``."""
+    def __init__(self, problem: Problem, given: Columns, new: Columns, curvature: Array) -> None:
+        self.problem, self.given = problem, given
+        floor = WEIGHT_FLOOR * curvature.mean() + 1e-20
+        self.weight = (curvature + floor * (problem.folds.scored_weight > 0)).astype(np.float32)
+        terms = []
+        if given:
+            limit = max(min(problem.n_rows // ROWS_PER_TERM, MAX_TERMS), len(given)) + 1
+            terms.append(design_matrix([problem.coded(j) for j in given], curved=True)[0][1:limit])
+        self.basis = orthonormal(terms, self.weight)
+
+        values = outside(np.array([_summary(problem, j) for j in new]), self.basis[:1], self.weight)
+        errors = outside(values, self.basis, self.weight)
+        freedom = max(1 - len(self.basis) / problem.n_rows, 0.1) ** 2  # as if left out of the fit
+        r2 = 1 - errors**2 @ self.weight / (freedom * (values**2 @ self.weight) + 1e-30)
+        related = [i for i in np.argsort(-r2, kind="stable")[:MAX_RELATED] if r2[i] > RELATED_R2]
+        self.related = {new[i]: (values[i], values[i] - errors[i]) for i in related}
+        waves = [_waves(predicted) for _, predicted in self.related.values()]
+        self.curves = orthonormal([outside(w, self.basis, self.weight) for w in waves], self.weight)
+
+    def regress(self, terms: Array, j: int | None = None) -> Array:
+        """The residuals of terms (terms, rows); zeros where only rounding is left."""
         size = terms**2 @ self.weight
-        for _ in range(2):  # the second pass removes what the ridge and rounding left
-            terms = terms - ((terms * self.weight) @ self.controls.T) @ self.controls
-        if j in self.near_copies:
-            order, span = self.orders[j], 2 * NEIGHBOURS * self.unit_size
-            ordered = terms[:, order]
-            around = uniform_filter1d(ordered, span + 1, axis=1, mode="mirror")
-            terms[:, order] = (ordered - around) * (span + 1) / span
+        for basis in (self.basis, self.curves, self.basis):  # rounding needs the last pass
+            terms = outside(terms, basis, self.weight)
         return terms * (terms**2 @ self.weight > 1e-9 * size)[:, None]
 
-    def stand_ins(self, j: int, distance: int) -> Array:
+    def adjust(self, terms: Array, j: int) -> Array:
+        """The residuals of functions of new column ``j``, less their neighbours' mean."""
+        terms = self.regress(terms)
+        return self._neighbours[j].contrast(terms) if j in self.related else terms
+
+    def stand_ins(self, j: int, draw: int) -> Array:
         """For each row, another whose value of column ``j`` it could as well have had."""
-        order = self.orders[j]
-        position = np.arange(len(order)) + distance * self.unit_size
-        outside = (position < 0) | (position >= len(order))
-        position[outside] -= 2 * distance * self.unit_size
-        other = np.empty_like(order)
-        other[order] = order[position % len(order)]
-        return other
+        if j in self.related:
+            return self._neighbours[j].rows.take(draw, axis=1, mode="wrap")
+        return np.random.default_rng([self.problem.seed, draw]).permutation(self.problem.n_rows)
+
+    @cached_property
+    def _neighbours(self) -> dict[int, Neighbours]:
+        return {j: Neighbours(self.problem, self.given, *fit) for j, fit in self.related.items()}
 
 
 def _summary(problem: Problem, j: int) -> Array:
@@ -83,16 +83,8 @@ def _summary(problem: Problem, j: int) -> Array:
     return Gaussian.of(values).target[0]
 
 
-def _predict(problem: Problem, given: Columns, target: Array, linear: bool) -> Array:
-    sample, model = problem.sample, Blend(linear)
-    fitted = model.fit(sample, Gaussian(problem.at_sample(target), 1), sample.distinct(given))
-    held_out = fitted.held_out
-    if sample is not problem:
-        values = [problem.matrix.column(j) for j in sample.distinct(given)]
-        held_out = predict_slots(fitted, problem.folds, values)
-    return problem.folds.per_row(held_out)[0].astype(np.float32)
-
-
 def _waves(values: Array) -> Array:
-    position = np.searchsorted(np.sort(values), values).astype(np.float32) / len(values)
+    """Smooth functions of the values' ranks."""
+    _, tie, count = np.unique(values.round(4), return_inverse=True, return_counts=True)
+    position = ((np.cumsum(count) - count / 2) / len(values)).astype(np.float32)[tie]
     return np.cos(np.pi * np.arange(1, N_WAVES + 1, dtype=np.float32)[:, None] * position)

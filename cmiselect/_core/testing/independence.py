@@ -4,16 +4,17 @@ Each function, less its expectation given the other columns, is multiplied by th
 the model without the candidate. The sum is near zero if either of the two is modelled well.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.crossfit import predict_slots
+from cmiselect._core.crossfit import held_out_margins, predict_slots
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.screen.residuals import context_columns, orthonormal
+from cmiselect._core.projection import orthonormal
+from cmiselect._core.screen.residuals import context_columns
 from cmiselect._core.testing.adjust import Adjuster
 from cmiselect._core.testing.tails import ResidualSums
 
@@ -30,7 +31,8 @@ N_BINS = 24
 BLOCK_PRODUCT_COLUMNS = 4
 # Each row trains the models that score the others, which can double the sum's variance.
 CROSS_FIT_INFLATION = 2.0
-STAND_IN_DISTANCES = (-2, -1, 1, 2)
+STAND_INS = 4
+WORTH_REFINING = 0.05
 # The further a p-value falls below this, the less it matters by how much.
 OVERWHELMING = 1e-15
 
@@ -44,12 +46,18 @@ class IndependenceTest:
         self.problem, self.model, self.given, self.new = problem, model, given, new
         weight = problem.folds.scored_weight
         self.sums = ResidualSums(problem.loss.outcomes(margin, weight), weight, problem.units)
-        self.adjuster = Adjuster(problem, given, new, self.sums.curvature + np.float32(1e-12))
+        self.adjuster = Adjuster(problem, given, new, self.sums.curvature)
 
     def by_bases(self) -> float:
         """The p-value from fixed functions: trends, curves, bins and products."""
+        pvalue = self._best_family(self.adjuster.regress)
+        if pvalue < WORTH_REFINING and self.adjuster.related:
+            pvalue = max(pvalue, self._best_family(self.adjuster.adjust))
+        return pvalue
+
+    def _best_family(self, adjust: Callable[[Array, int], Array]) -> float:
         best = 1.0
-        for terms, share in self._families():
+        for terms, share in self._families(adjust):
             mix, statistic, df = self.sums.best_direction(terms)
             if df and chdtrc(df, statistic) < best * share:
                 best = min(best, self.sums.pvalue(mix.astype(np.float32) @ terms, df) / share)
@@ -65,39 +73,39 @@ class IndependenceTest:
         problem, columns = self.problem, self.given + self.new
         fitted = self.model.fit(problem.sample, problem.sample.loss, columns)
         values = {j: problem.matrix.column(j) for j in columns}
-        real = fitted.held_out
-        if problem.sample is not problem:
-            real = predict_slots(fitted, problem.folds, list(values.values()))
-        direction = real.copy()
-        for distance in STAND_IN_DISTANCES:
-            swapped = values | {
-                j: values[j][self.adjuster.stand_ins(j, distance)] for j in self.new
-            }
+        direction = held_out_margins(problem, fitted, columns).copy()
+        for draw in range(STAND_INS):
+            swapped = values | {j: values[j][self.adjuster.stand_ins(j, draw)] for j in self.new}
             margin = predict_slots(fitted, problem.folds, list(swapped.values()))
-            direction -= margin / len(STAND_IN_DISTANCES)
-        direction = self.adjuster.adjust(problem.folds.per_row(direction).astype(np.float32))
+            direction -= margin / STAND_INS
+        direction = self.adjuster.regress(problem.folds.per_row(direction).astype(np.float32))
         two_sided = self.sums.pvalue(direction, 1, CROSS_FIT_INFLATION)
         return min(two_sided / 2 / MODEL_SHARE, 1.0)
 
-    def _families(self) -> Iterator[tuple[Array, float]]:
-        coded, adjust = {j: self.problem.coded(j) for j in self.new}, self.adjuster.adjust
+    def _families(self, adjust: Callable[[Array, int], Array]) -> Iterator[tuple[Array, float]]:
+        coded = {j: self.problem.coded(j) for j in self.new}
         linear = np.vstack([adjust(column.linear, j) for j, column in coded.items()])
         if self.model.linear:
             yield linear, 1.0
             return
-        yield linear, LINEAR_SHARE
+        leading = [adjust(column.leading, j) for j, column in coded.items()]
+        # A skewed column's trend is in its ranks. Its raw value is among the curves.
+        trends = [
+            adjust(c.linear if c.categorical else np.vstack([c.trend, c.linear[1:]]), j)
+            for j, c in coded.items()
+        ]
+        yield np.vstack(trends), LINEAR_SHARE
         numbers = {j: column for j, column in coded.items() if len(column.curves)}
         if numbers:
             curves = [adjust(column.curves[:5], j) for j, column in numbers.items()]
             yield np.vstack([linear, *curves]), CURVES_SHARE
 
-        leading = [adjust(column.leading, j) for j, column in coded.items()]
         partners = [self.problem.coded(j) for j in context_columns(self.given)]
         block = list(coded.values())[:BLOCK_PRODUCT_COLUMNS]
         within = [_products(a.leading, b.leading) for i, a in enumerate(block) for b in block[:i]]
         share = EACH_PRODUCT_SHARE / max(len(partners) + len(within), 1)
         for terms in within:
-            yield adjust(terms), share
+            yield self.adjuster.regress(terms), share
         own = np.vstack(leading[:BLOCK_PRODUCT_COLUMNS])
         for partner in partners:
             centred = orthonormal([partner.leading], self.adjuster.weight)[1:]

@@ -1,0 +1,1 @@
+"""Benchmarks behind ``docs/benchmarks.md``. Run ``python -m benchmarks --help``."""

@@ -1,0 +1,65 @@
+"""Rows that are alike in whatever the given columns say about a candidate."""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from cmiselect._core.coding import Coded
+from cmiselect._core.losses import Gaussian
+from cmiselect._core.matrix import Array
+from cmiselect._core.models.trees import split_gains, stack_codes
+from cmiselect._core.problem import Columns, Problem
+
+# Subtracting the mean of this many adds one part in as many to a variance.
+NEIGHBOURS = 16
+# Distance is measured in the few columns that have at least this share of the gain in a short
+# fit of the candidate, each scaled by that share, and in the candidate's prediction.
+MAX_AXES, MIN_SHARE = 4, 0.02
+ROUNDS, DEPTH = 2, 5
+PREDICTION_SCALE = 0.3
+# A row counts half when its neighbours' centre is this many mean squared offsets away.
+HALF_TRUST = 2.0
+
+
+class Neighbours:
+    """Each row's neighbours for one candidate, whose values and predictions are given."""
+
+    def __init__(self, problem: Problem, given: Columns, values: Array, predicted: Array) -> None:
+        n_rows, count = problem.n_rows, min(NEIGHBOURS, problem.n_rows - 1)
+        points = _points([problem.coded(j) for j in given], values, predicted)
+        points += 1e-4 * np.random.default_rng(problem.seed).normal(size=points.shape)  # for ties
+        tree = KDTree(points, balanced_tree=False)
+        self.rows = np.empty((n_rows, count), np.int32)  # nearest first
+        self.rows[tree.indices] = tree.query(points[tree.indices], count + 1, eps=1.0)[1][:, 1:]
+
+        # Rows of the same group would cancel a column that is constant within groups.
+        units = np.arange(n_rows) if problem.units is None else problem.units
+        shares = (units[self.rows] != units[:, None]).astype(np.float32)
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), count / 2)
+        starts = np.arange(n_rows + 1) * count
+        self._mean = sparse.csr_array((shares.ravel(), self.rows.ravel(), starts), (n_rows, n_rows))
+
+        # At the edge of the data, all neighbours lie on one side and cancel little.
+        offset = ((self._mean @ points - points * shares.sum(axis=1)[:, None]) ** 2).sum(axis=1)
+        self._trust = 1 / (1 + offset / (HALF_TRUST * max(offset.mean(), 1e-3))).astype(np.float32)
+
+    def contrast(self, terms: Array) -> Array:
+        """Terms (terms, rows), less their mean over each row's neighbours."""
+        return (terms - (self._mean @ terms.T).T) * self._trust
+
+
+def _points(given: list[Coded], values: Array, predicted: Array) -> Array:
+    categorical, ones = np.array([column.categorical for column in given]), np.ones_like(values)
+    loss, start = Gaussian(values, 1), np.zeros_like(values)[None]
+    gains = split_gains(stack_codes(given), categorical, loss, ones, start, ROUNDS, DEPTH)
+    share = gains / (gains.sum() + 1e-30)
+    axes = [PREDICTION_SCALE * predicted / (predicted.std() + 1e-30)]
+    for i in np.argsort(-share, kind="stable")[:MAX_AXES]:
+        if share[i] > MIN_SHARE:
+            axes.append(np.sqrt(share[i]) * _coordinate(given[i]))
+    return np.array(axes, dtype=float).T
+
+
+def _coordinate(column: Coded) -> Array:
+    """Distinct levels lie far apart, and so do gaps from values."""
+    return 4 * column.code if column.categorical else column.trend + 10 * np.isnan(column.code)
