@@ -14,8 +14,8 @@ MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
 # Curves are looked up at this many points of a column's range: too fine a grid to matter.
 KNOTS = 2048
 N_CURVES = 7
-# Linear terms are clipped this many spans beyond the central 96% of a column's positions.
-FENCE = 3.0
+# Linear terms are clipped this many spans beyond the span of a column without its two tails.
+FENCE, FENCE_TAIL = 3.0, 0.02
 # A column with heavier tails than this enters products through its ranks.
 TAME_KURTOSIS = 8.0
 
@@ -96,7 +96,7 @@ class NumberCoder:
         if len(finite) < 2 or len(value) == 2:
             self.bounds = None
             return
-        low, high = np.searchsorted(position, [0.02, 0.98])
+        low, high = np.searchsorted(position, [FENCE_TAIL, 1 - FENCE_TAIL])
         ends = np.clip(value[[max(low - 1, 0), min(high, len(value) - 1)]], finite[0], finite[-1])
         self.size = float(np.abs(ends).max()) or 1.0
         fences = ends / self.size + np.array([-FENCE, FENCE]) * np.ptp(ends / self.size)

@@ -36,7 +36,7 @@ class Table:
 
 def as_container(X: Any) -> Container:
     """Check that X is a table with rows and columns, and leave its values as they are."""
-    X = nw.from_native(_checked_names(X), pass_through=True)
+    X = nw.from_native(_checked_names(native(X)), pass_through=True)
     if isinstance(X, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Call its collect() or compute() method first.")
     if isinstance(X, nw.DataFrame):
@@ -75,7 +75,7 @@ def read_table(
 
 def as_vector(data: Any) -> Any:
     """Anything that may be a single column, as a narwhals object, an array or a sparse matrix."""
-    data = nw.from_native(_checked_names(data), allow_series=True, pass_through=True)
+    data = nw.from_native(_checked_names(native(data)), allow_series=True, pass_through=True)
     if isinstance(data, nw.Series | nw.DataFrame) or sparse.issparse(data):
         return data
     if hasattr(data, "to_pylist"):  # a pyarrow array

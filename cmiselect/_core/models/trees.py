@@ -13,14 +13,13 @@ from cmiselect._core.models.base import Fitted
 from cmiselect._core.threads import stop_if_abandoned, thread_map
 
 PARAMETERS = {
-    "max_depth": 6,
     "eta": 0.5,
     "gamma": 4.0,
     "lambda": 1.0,
     "min_child_weight": 1.0,
     "max_delta_step": 3.0,
 }
-MAX_ROUNDS = 60
+DEPTH, MAX_ROUNDS = 6, 60
 # Boosting stops when a round gains less than this share of the loss that is left, or of all that
 # was gained. The share falls with the root of the number of rows, as the estimate's error does.
 MIN_PROGRESS, AT_ROWS = 0.015, 4000
@@ -30,22 +29,33 @@ SHARED_BOOSTER_CELLS = 20_000
 
 
 class Forest:
-    """One booster whose outputs are grown from the gradients that it is handed."""
+    """One booster whose outputs are grown from the gradients that it is handed.
 
-    def __init__(self, codes: Array, categorical: Array, n_outputs: int, **parameters: Any) -> None:
+    xgboost caches its training predictions per thread, and that cache goes wrong if a booster
+    changes threads. So a forest that is ``roaming`` adds up its trees itself.
+    """
+
+    def __init__(
+        self, codes: Array, categorical: Array, n_outputs: int, depth: int, roaming: bool = False
+    ) -> None:
         types = ["c" if flag else "q" for flag in categorical]
         self.data = xgboost.DMatrix(codes, feature_types=types, enable_categorical=True, nthread=1)
-        fixed = {"num_target": n_outputs, "base_score": 0.0, "nthread": 1}
-        self.booster = xgboost.Booster(PARAMETERS | parameters | fixed, [self.data])
-        self.rounds = 0
+        shape = {"max_depth": depth, "num_target": n_outputs, "base_score": 0.0, "nthread": 1}
+        self.booster = xgboost.Booster(PARAMETERS | shape, [self.data])
+        self.roaming, self.rounds = roaming, 0
+        self.sums = np.zeros((n_outputs, len(codes)), np.float32)
 
     def grow(self, gradient: Array, curvature: Array) -> Array:
         """Add a tree for each output, and return the trees' sums. All are (outputs, rows)."""
         stop_if_abandoned()
         self.booster.boost(self.data, self.rounds, grad=gradient.T, hess=curvature.T)
-        self.rounds += 1
-        sums = self.booster.predict(self.data, output_margin=True, validate_features=False)
-        return sums.reshape(len(sums), -1).T
+        span = (self.rounds, self.rounds + 1) if self.roaming else (0, 0)
+        found = self.booster.predict(
+            self.data, output_margin=True, validate_features=False, iteration_range=span
+        )
+        found = found.reshape(len(found), -1).T
+        self.sums, self.rounds = self.sums + found if self.roaming else found, self.rounds + 1
+        return self.sums
 
     def predict(self, codes: Array, rounds: int) -> Array:
         """The sums of the first trees for other rows: (outputs, rows)."""
@@ -70,7 +80,7 @@ def split_gains(
     depth: int,
 ) -> Array:
     """The gain of each column in a few rounds of boosting on all rows, from margins ``start``."""
-    forest, margin = Forest(codes, categorical, loss.n_outputs, max_depth=depth), start
+    forest, margin = Forest(codes, categorical, loss.n_outputs, depth), start
     for _ in range(rounds):
         dispersion = loss.dispersion(np.average(loss.pointwise(margin), weights=weight))
         scale = (weight / dispersion).astype(np.float32)
@@ -88,7 +98,7 @@ def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
     share = n_folds if n_rows * n_outputs <= SHARED_BOOSTER_CELLS else 1
     teams = [slice(fold, fold + share) for fold in range(0, n_folds, share)]
     codes, categorical = stack_codes(coded), np.array([column.categorical for column in coded])
-    forests = thread_map(lambda _: Forest(codes, categorical, share * n_outputs), teams)
+    forests = thread_map(lambda _: Forest(codes, categorical, share * n_outputs, DEPTH, len(teams) > 1), teams)
     prior = loss.prior(folds.train_weight).astype(np.float32)
     margins, scored = np.repeat(prior, n_rows, axis=2), loss.take(folds.slots[0])
 

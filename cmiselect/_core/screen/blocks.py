@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.coding import MAX_LEVELS
+from cmiselect._core.coding import FENCE, FENCE_TAIL, MAX_LEVELS
 from cmiselect._core.matrix import Array, Runs
 from cmiselect._core.problem import Problem
 from cmiselect._core.ranks import bins_of, positions, signatures
@@ -95,7 +95,7 @@ def _make_block(problem: Problem, columns: Array, width: int, linear: bool) -> B
         (np.ones(len(rows), bool), rows.astype(np.int32), flag_start),
         shape=(count.size, problem.n_rows),
     ).tocsc()
-    trend = bin_means(_unit_values(runs) if linear else position)
+    trend = bin_means(_fenced_values(runs, position) if linear else position)
     return Block(
         columns=columns,
         categorical=categorical,
@@ -107,11 +107,15 @@ def _make_block(problem: Problem, columns: Array, width: int, linear: bool) -> B
     )
 
 
-def _unit_values(runs: Runs) -> Array:
-    """Each column's values, scaled to lie in [-1, 1]."""
-    size = np.where(np.isfinite(runs.value), np.abs(runs.value), 0)
-    size = runs.spread(np.maximum.reduceat(size, runs.first[:-1]))
-    return np.clip(runs.value / np.where(size > 0, size, 1), -1, 1)
+def _fenced_values(runs: Runs, position: Array) -> Array:
+    """Each column's values on a scale near 1, with wild ones clipped as the models clip them."""
+    central = np.isfinite(runs.value) & (np.abs(position - 0.5) <= 0.5 - FENCE_TAIL)
+    values = np.where(central, runs.value, np.nan)
+    low, high = (runs.spread(end.reduceat(values, runs.first[:-1])) for end in (np.fmin, np.fmax))
+    size = np.maximum(np.maximum(-low, high), np.finfo(float).smallest_subnormal)
+    low, high = low / size, high / size
+    with np.errstate(over="ignore"):
+        return np.clip(runs.value / size - low, -FENCE * (high - low), (1 + FENCE) * (high - low))
 
 
 def _basis(trend: Array, position: Array, count: Array, categorical: Array) -> Array:

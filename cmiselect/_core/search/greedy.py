@@ -21,7 +21,7 @@ PAIR_SHARE = 0.2
 # Gains that differ by less than this many nats, over all rows, are tied.
 TIED_NATS = 0.01
 STAND = 1.0
-SCREEN_TIE = 0.01
+SCREEN_TIE = 2.0
 
 
 @dataclass(frozen=True)

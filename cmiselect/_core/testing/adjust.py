@@ -1,7 +1,5 @@
 """Remove from functions of a candidate all that the given columns can predict of them."""
 
-from functools import cached_property
-
 import numpy as np
 
 from cmiselect._core.losses import Gaussian
@@ -46,6 +44,7 @@ class Adjuster:
         r2 = 1 - errors**2 @ self.weight / (freedom * (values**2 @ self.weight) + 1e-30)
         related = [i for i in np.argsort(-r2, kind="stable")[:MAX_RELATED] if r2[i] > RELATED_R2]
         self.related = {new[i]: (values[i], values[i] - errors[i]) for i in related}
+        self._found: dict[int, Neighbours] = {}
         waves = [_waves(predicted) for _, predicted in self.related.values()]
         self.curves = orthonormal([outside(w, self.basis, self.weight) for w in waves], self.weight)
 
@@ -59,17 +58,18 @@ class Adjuster:
     def adjust(self, terms: Array, j: int) -> Array:
         """The residuals of functions of new column ``j``, less their neighbours' mean."""
         terms = self.regress(terms)
-        return self._neighbours[j].contrast(terms) if j in self.related else terms
+        return self._neighbours(j).contrast(terms) if j in self.related else terms
 
     def stand_ins(self, j: int, draw: int) -> Array:
         """For each row, another whose value of column ``j`` it could as well have had."""
         if j in self.related:
-            return self._neighbours[j].rows.take(draw, axis=1, mode="wrap")
+            return self._neighbours(j).rows.take(draw, axis=1, mode="wrap")
         return np.random.default_rng([self.problem.seed, draw]).permutation(self.problem.n_rows)
 
-    @cached_property
-    def _neighbours(self) -> dict[int, Neighbours]:
-        return {j: Neighbours(self.problem, self.given, *fit) for j, fit in self.related.items()}
+    def _neighbours(self, j: int) -> Neighbours:
+        if j not in self._found:
+            self._found[j] = Neighbours(self.problem, self.given, *self.related[j])
+        return self._found[j]
 
 
 def _summary(problem: Problem, j: int) -> Array:

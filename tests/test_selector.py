@@ -1,0 +1,154 @@
+"""Selection at a fixed depth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold
+
+from cmiselect import CMISelector, conditional_mutual_info
+from cmiselect._core import problem
+from tests import reference
+
+
+@pytest.mark.parametrize("estimator", ["auto", "linear", LogisticRegression()])
+@pytest.mark.parametrize("search", ["screened", "exhaustive"])
+def test_picks_in_order_of_gain(numbers, estimator, search):
+    selector = CMISelector(3, estimator=estimator, search=search).fit(*numbers)
+    assert selector.selected_.tolist() == [2, 4, 0]
+    assert selector.get_support(indices=True).tolist() == [0, 2, 4]
+    np.testing.assert_array_equal(selector.transform(numbers[0]), numbers[0][:, [0, 2, 4]])
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_exhaustive_search_equals_a_plain_loop(rng, classes):
+    X = rng.normal(size=(300, 7)) @ (np.eye(7) + 0.3 * rng.normal(size=(7, 7)))
+    y = X[:, 1] - X[:, 3] + 2 * rng.normal(size=300)
+    y = np.digitize(y, [-0.5, 1][: classes - 1]) if classes else y
+    model, splits = LogisticRegression() if classes else Ridge(), list(KFold(4).split(X))
+    selected, gains = reference.forward_selection(model, X, y, splits, 6)
+    selector = CMISelector(6, estimator=model, search="exhaustive", cv=splits).fit(X, y)
+    assert selector.selected_.tolist() == selected
+    np.testing.assert_allclose(selector.path_["gain"], gains, atol=1e-6)
+
+
+@pytest.mark.parametrize("estimator", ["auto", "linear", LogisticRegression(max_iter=1000)])
+def test_path_equals_conditional_mutual_info(mixed, estimator):
+    X, y = mixed[0].drop(columns="day"), mixed[1]
+    path = CMISelector(4, estimator=estimator).fit(X, y).path_
+    for k, name in enumerate(path["feature"]):
+        result = conditional_mutual_info(X[name], y, X[path["feature"][:k]], estimator=estimator)
+        assert (result.value, result.se) == (path["gain"][k], path["gain_se"][k])
+        assert result.pvalue <= path["pvalue"][k]
+    np.testing.assert_allclose(path["total_gain"], np.cumsum(path["gain"]))
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 0.4])
+def test_copy_is_passed_over_for_a_weaker_new_column(rng, noise):
+    strong, weak, error, jitter = rng.normal(size=(4, 2000))
+    X = np.column_stack([strong, strong + noise * jitter, weak])
+    assert CMISelector(2).fit(X, 3 * strong + 0.6 * weak + error > 0).selected_[1] == 2
+
+
+def test_threads_change_nothing(rng):
+    X = rng.normal(size=(8000, 40))
+    y = np.digitize(X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=8000), [-1, 1])
+    paths = [pd.DataFrame(CMISelector(4, n_jobs=n).fit(X, y).path_) for n in (1, 2, 5)]
+    pd.testing.assert_frame_equal(paths[0], paths[1], check_exact=True)
+    pd.testing.assert_frame_equal(paths[0], paths[2], check_exact=True)
+
+
+def test_first_picks_do_not_depend_on_depth(rng):
+    X = rng.normal(size=(500, 12))
+    y = (X[:, 3] * X[:, 7] > 0) ^ (rng.random(500) < 0.1)
+    full = CMISelector(6).fit(X, y).selected_.tolist()
+    assert set(full[:2]) == {3, 7}
+    for depth in (1, 2, 3, 0.4):
+        selected = CMISelector(depth).fit(X, y).selected_.tolist()
+        assert selected == full[: 4 if depth == 0.4 else depth]
+
+
+def test_picks_past_the_evidence_are_marked(rng):
+    X = rng.normal(size=(80, 1000))
+    path = CMISelector(5).fit(X, 3 * X[:, 0] + rng.normal(size=80) > 0).path_
+    assert path["feature"][0] == "x0"
+    assert (path["pvalue"] < 0.05).tolist() == [True, False, False, False, False]
+
+
+def test_include_comes_first_and_is_conditioned_on(numbers):
+    X, y = numbers
+    X = np.column_stack([X, X[:, 2] + 0.01 * X[:, 1]])
+    assert CMISelector(3, include=[5, 6]).fit(X, y).selected_.tolist() == [5, 6, 4]
+    assert CMISelector(include=["x5", "x6"]).fit(X, y).selected_.tolist() == [5, 6, 4, 0]
+
+
+@pytest.mark.parametrize("depth", [2, "auto"])
+def test_a_group_enters_whole(mixed, depth):
+    X, y = mixed
+    X = pd.get_dummies(X.drop(columns="day"), columns=["colour"])
+    block = [name for name in X if name.startswith("colour")]
+    selector = CMISelector(depth, feature_groups=[block]).fit(X, y)
+    assert selector.get_feature_names_out().tolist() == ["size", *block]
+    assert selector.path_["feature"].tolist() == [" + ".join(block), "size"]
+    assert selector.n_features_to_select_ == 2
+
+
+def test_listed_codes_are_unordered(rng):
+    codes = rng.integers(40, size=1500)
+    y = rng.normal(size=40)[codes] + rng.normal(size=1500)
+    as_number, as_category = (
+        CMISelector(1, estimator="linear", categorical_features=listed).fit(codes[:, None], y)
+        for listed in ("auto", [0])
+    )
+    assert as_category.path_["gain"][0] > 0.2 > 0.05 > as_number.path_["gain"][0]
+
+
+def test_tall_table_trains_on_a_sample_and_scores_all_rows(monkeypatch, rng):
+    monkeypatch.setattr(problem, "SAMPLE_ROWS", 3000)
+    X = rng.normal(size=(40_000, 30))
+    y = X[:, 5] + 0.05 * X[:, 9] + rng.normal(size=40_000)
+    assert CMISelector().fit(X, y).selected_.tolist() == [5, 9]
+    result = conditional_mutual_info(X[:, 5], y > 3)
+    assert np.isfinite(result.pointwise).all()
+    monkeypatch.undo()
+    assert result.value == pytest.approx(conditional_mutual_info(X[:, 5], y > 3).value, abs=5e-4)
+
+
+def test_progress_bar_shows_the_latest_pick(mixed, capsys):
+    CMISelector(1).fit(*mixed)
+    assert capsys.readouterr().err == ""
+    selector = CMISelector(1, verbose=True).fit(*mixed)
+    assert f"colour {selector.path_['gain'][0]:+.4f} nats" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"n_features_to_select": 0},
+        {"n_features_to_select": 1.5},
+        {"n_features_to_select": True},
+        {"n_features_to_select": "all"},
+        {"estimator": LogisticRegression},
+        {"search": "fast"},
+        {"cv": 1},
+        {"cv": "five"},
+        {"cv": []},
+        {"cv": [([0, 1], [1, 2])]},
+        {"cv": [([0], [9999])]},
+        {"alpha": 0},
+        {"tol": -1},
+        {"include": ["absent"]},
+        {"include": [0, 1], "n_features_to_select": 1},
+        {"feature_groups": [[0, 1], [1, 2]]},
+        {"feature_groups": [0, 1]},
+        {"categorical_features": [True, False]},
+        {"task": "ranking"},
+        {"memory": 3},
+        {"n_jobs": 0},
+        {"random_state": "seed"},
+    ],
+    ids=str,
+)
+def test_bad_parameter_is_named(numbers, parameters):
+    with pytest.raises(ValueError, match=next(iter(parameters))):
+        CMISelector(**parameters).fit(*numbers)

@@ -1,0 +1,108 @@
+"""The default selector: what it keeps, what it drops, and what it sees."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import laws
+from cmiselect import CMISelector, conditional_mutual_info
+from cmiselect._core.screen import pairs
+
+pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
+
+
+@pytest.mark.parametrize("law", laws.STOPPING_LAWS, ids=lambda law: law.__name__)
+def test_true_columns_are_kept_and_useless_ones_are_not(law):
+    false = found = 0
+    for seed in range(4):
+        sample = law(np.random.default_rng(seed))
+        selected = CMISelector().fit(sample.X, sample.y, **sample.fit_params).selected_
+        false += (selected >= sample.n_true).any()
+        found += (selected < sample.n_true).sum()
+    assert false <= 1
+    assert found >= 0.85 * 4 * sample.n_true
+
+
+def test_pvalues_hold_their_level_for_a_dependent_column():
+    pvalues = []
+    for seed in range(100):
+        z, own, error = np.random.default_rng(seed).normal(size=(3, 400))
+        y = np.sin(2 * z) + 0.1 * np.exp(z) * error
+        pvalues.append(conditional_mutual_info(z + 0.3 * own, y, given=z).pvalue)
+    assert np.mean(np.less(pvalues, 0.1)) <= 0.15
+    assert min(pvalues) > 1e-3
+
+
+@pytest.mark.parametrize("law", laws.PAIR_LAWS[:3], ids=lambda law: law.__name__)
+def test_pairs_are_found_among_many_columns(law, rng):
+    sample = law(rng, p=500)
+    for depth in ("auto", sample.n_true):
+        selector = CMISelector(depth).fit(sample.X[:, ::-1], sample.y)
+        assert sorted(499 - selector.selected_) == list(range(sample.n_true))
+
+
+def test_near_copy_xor_and_noise_at_once(rng):
+    X = rng.normal(size=(1500, 60))
+    X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
+    selector = CMISelector().fit(X, X[:, 0] + np.sign(X[:, 20] * X[:, 40]) + rng.normal(size=1500))
+    assert selector.get_support(indices=True).tolist() == [0, 20, 40]
+    assert selector.path_["partner"][1:].tolist() == selector.path_["feature"][:0:-1].tolist()
+    assert (selector.path_["pvalue"] < 1e-6).all()
+
+
+def test_pair_of_a_category_and_a_number(rng):
+    X = pd.DataFrame(rng.normal(size=(1000, 30))).add_prefix("x")
+    X["kind"] = rng.choice(list("abcd"), 1000)
+    y = (X["x7"] > 0) ^ X["kind"].isin(["a", "c"])
+    assert CMISelector().fit(X, y).get_feature_names_out().tolist() == ["x7", "kind"]
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        lambda X: 2.0 * (np.abs(X[:, 1] - 0.4) < 0.03),
+        lambda X: 1.2 * np.sin(12 * X[:, 1]),
+        lambda X: X[:, 0] + X[:, 2] + 1.5 * np.sign(X[:, 0] * X[:, 1] * X[:, 2]),
+    ],
+    ids=["narrow interval", "fast wave", "three-way interaction"],
+)
+def test_power_against_what_only_trees_use(signal, rng):
+    X = rng.uniform(-1, 1, size=(3000, 15))
+    assert 1 in CMISelector().fit(X, signal(X) + rng.normal(size=3000)).selected_
+
+
+def test_rare_flag_with_a_strong_effect_on_a_rare_class(rng):
+    X = rng.random((3000, 30)) < 0.004
+    assert CMISelector().fit(X, X[:, 4] | (rng.random(3000) < 0.01)).selected_.tolist() == [4]
+
+
+def test_backward_pass_drops_a_sum_and_describes_the_rest(rng):
+    sample = laws.noisy_sums(rng)
+    assert CMISelector(1).fit(sample.X, sample.y).selected_[0] >= 4
+    selector = CMISelector().fit(sample.X, sample.y)
+    assert sorted(selector.selected_) == [0, 1, 2, 3]
+    assert "backward pass dropped" in selector.stop_reason_
+    first, second = sample.X[:, selector.selected_[:2]].T
+    assert selector.path_["gain"][1] == conditional_mutual_info(second, sample.y, first).value
+
+
+def test_a_close_sum_gives_way_to_its_terms(rng):
+    X = rng.normal(size=(2000, 20))
+    X[:, 3] = X[:, :3].sum(axis=1) + 0.25 * X[:, 3]
+    y = X[:, :3].sum(axis=1) + rng.normal(size=2000)
+    assert CMISelector().fit(X, y).get_support(indices=True).tolist() == [0, 1, 2]
+
+
+def test_tol_stops_on_small_gains(rng):
+    X = rng.normal(size=(3000, 5))
+    y = X[:, 0] + 0.2 * X[:, 1] + rng.normal(size=3000)
+    assert CMISelector().fit(X, y).selected_.tolist() == [0, 1]
+    selector = CMISelector(tol=0.05).fit(X, y)
+    assert selector.selected_.tolist() == [0]
+    assert "tol=0.05" in selector.stop_reason_
+
+
+def test_narrowed_pair_scan_is_reported(monkeypatch, rng):
+    monkeypatch.setattr(pairs, "PAIR_BUDGET", 1e5)
+    selector = CMISelector().fit(rng.normal(size=(500, 100)), rng.integers(2, size=500))
+    assert "pair scan covered 20 of 100 columns" in selector.stop_reason_
