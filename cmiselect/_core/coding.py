@@ -1,6 +1,7 @@
 """How one column looks to the models: as bin codes, as linear terms and as curves."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +15,7 @@ MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
 # Curves are looked up at this many points of a column's range: too fine a grid to matter.
 KNOTS = 2048
 N_CURVES = 7
+LEADING_LEVELS = 4
 # Linear terms are clipped this many spans beyond the span of a column without its two tails.
 FENCE, FENCE_TAIL = 3.0, 0.02
 # A column with heavier tails than this enters products through its ranks.
@@ -34,22 +36,85 @@ def pool_levels(codes: Array) -> Array:
     return rank[level].astype(np.uint8)
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(Protocol):
     """One column at some rows. Every array is float32, with rows along its last axis."""
 
-    code: Array  # bin or level; NaN if missing
-    linear: Array  # the value and a flag for gaps, or a flag for each level
-    curves: Array  # smooth functions of the value, slowest first
-    trend: Array  # the value, on a scale where products of columns are well behaved
     categorical: bool
+
+    @property
+    def code(self) -> Array:
+        """The bin or the level; NaN if missing."""
+
+    @property
+    def linear(self) -> Array:
+        """The value and a flag for gaps, or a flag for each level."""
+
+    @property
+    def curves(self) -> Array:
+        """Smooth functions of the value, slowest first."""
+
+    @property
+    def trend(self) -> Array:
+        """The value, on a scale where products of columns are well behaved."""
 
     @property
     def leading(self) -> Array:
         """The few functions that stand for the column in interactions."""
-        if self.categorical:
-            return self.linear[: min(len(self.linear) - 1, 4)]
-        return np.vstack([self.trend, self.curves[:1], self.linear[1:]])
+
+
+@dataclass
+class CodedCategory:
+    """A `Coded` category, whose levels were numbered by `pool_levels`."""
+
+    share: Array  # of each level
+    code: Array
+    categorical = True
+
+    @property
+    def linear(self) -> Array:
+        return self._flags(len(self.share))
+
+    @property
+    def curves(self) -> Array:
+        return self._flags(0)
+
+    @property
+    def trend(self) -> Array:
+        return 2 * self._flags(1)[0]
+
+    @property
+    def leading(self) -> Array:
+        return self._flags(min(len(self.share) - 1, LEADING_LEVELS))
+
+    def _flags(self, count: int) -> Array:
+        return (self.code == np.arange(count, dtype=np.float32)[:, None]) - self.share[:count, None]
+
+
+@dataclass
+class CodedNumber:
+    """A `Coded` number. All but its linear terms are looked up when needed, to save memory."""
+
+    table: Array  # the code, the trend and the curves at each knot
+    knot: Array
+    linear: Array
+    tame: bool
+    categorical = False
+
+    @property
+    def code(self) -> Array:
+        return self.table[0].take(self.knot)
+
+    @property
+    def curves(self) -> Array:
+        return self.table[2:].take(self.knot, axis=1)
+
+    @property
+    def trend(self) -> Array:
+        return self.linear[0] if self.tame else self.table[1].take(self.knot)
+
+    @property
+    def leading(self) -> Array:
+        return np.vstack([self.trend, self.table[2:3].take(self.knot, axis=1), self.linear[1:]])
 
 
 class CategoryCoder:
@@ -59,9 +124,7 @@ class CategoryCoder:
         self.share = (np.bincount(values.astype(int)) / len(values)).astype(np.float32)
 
     def __call__(self, values: Array) -> Coded:
-        code = values.astype(np.float32)
-        flags = (code == np.arange(len(self.share))[:, None]) - self.share[:, None]
-        return Coded(code, flags, flags[:0], 2 * flags[0], categorical=True)
+        return CodedCategory(self.share, values.astype(np.float32))
 
 
 class NumberCoder:
@@ -112,16 +175,15 @@ class NumberCoder:
             rank = np.searchsorted(self.knots, values) - (len(self.knots) - 1) / 2
             return np.where(np.isnan(values), 0, 2 * rank)
         unit = np.clip(values, *self.bounds) / self.size
-        return np.nan_to_num((unit - self.centre) / self.scale)
+        return np.where(np.isnan(unit), 0, (unit - self.centre) / self.scale)
 
     def __call__(self, values: Array) -> Coded:
         gaps = np.isnan(values)
-        knot = np.searchsorted(self.knots[1:], values, side="right")
-        looked_up = self.table.take(np.where(gaps, -1, knot), axis=1)
+        order, knot = np.argsort(np.where(gaps, 0, values)), np.empty(len(values), np.int16)
+        knot[order] = np.searchsorted(self.knots[1:], values[order], side="right")  # faster sorted
+        knot[gaps] = -1
         terms = [self._linear(values)] + ([2 * (gaps - self.gap_share)] if self.gap_share else [])
-        linear = np.array(terms, dtype=np.float32)
-        trend = linear[0] if self.tame else looked_up[1]
-        return Coded(looked_up[0], linear, looked_up[2:], trend, categorical=False)
+        return CodedNumber(self.table, knot, np.array(terms, dtype=np.float32), self.tame)
 
 
 def _standardise(values: Array, count: Array) -> Array:

@@ -1,5 +1,6 @@
 """Cross-fitting: every row is scored by models that never saw it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,31 +32,22 @@ class Gain:
     n_units: float  # the effective number of independent rows or groups
 
 
-def usable(problem: Problem, model: Model, columns: Columns) -> Columns:
-    """The columns that can make a difference to the model."""
-    return (problem.sample.distinct if model.ordinal else problem.sample.varying)(columns)
-
-
 def cross_fit(problem: Problem, model: Model, columns: Columns) -> CrossFit:
-    """Cross-fit the label on columns that are `usable`."""
+    """Cross-fit the label on columns that are usable for the model."""
     folds, sample = problem.folds, problem.sample
     if not columns:
         margin = folds.held_out(problem.loss.prior(folds.train_weight))
     else:
-        margin = held_out_margins(problem, model.fit(sample, sample.loss, columns), columns)
+        fitted = model.fit(sample, sample.loss, columns)
+        margin = fitted.held_out
+        if sample is not problem:
+            margin = predict_slots(fitted, folds, [problem.matrix.reader(j) for j in columns])
     loss = problem.loss.take(folds.slots[0]).pointwise(margin.astype(float))
     return CrossFit(folds.per_row(margin).astype(np.float32), folds.per_row(loss))
 
 
-def held_out_margins(problem: Problem, fitted: Fitted[Array], columns: Columns) -> Array:
-    """The margins of all the slots of a problem, from a fit on its sample."""
-    if problem.sample is problem:
-        return fitted.held_out
-    return predict_slots(fitted, problem.folds, [problem.matrix.column(j) for j in columns])
-
-
-def predict_slots(fitted: Fitted[Array], folds: Folds, values: list[Array]) -> Array:
-    """Held-out margins (outputs, slots) for the given values of the model's columns."""
+def predict_slots(fitted: Fitted[Array], folds: Folds, readers: list[Callable[[Array], Array]]) -> Array:
+    """Held-out margins (outputs, slots) for the values that a reader of each column gives."""
     row, slot_fold = folds.slots
     margin = np.empty((len(fitted.held_out), len(row)), fitted.held_out.dtype)
 
@@ -64,7 +56,7 @@ def predict_slots(fitted: Fitted[Array], folds: Folds, values: list[Array]) -> A
         for start in range(0, len(own), PREDICT_ROWS):
             stop_if_abandoned()
             slots = own[start : start + PREDICT_ROWS]
-            margin[:, slots] = fitted.predict([column[row[slots]] for column in values], fold)
+            margin[:, slots] = fitted.predict([read(row[slots]) for read in readers], fold)
 
     thread_map(predict, range(len(folds.test)))
     return margin

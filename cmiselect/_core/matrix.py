@@ -1,6 +1,6 @@
 """The numeric table that the core works on, and its columns in sorted order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -74,13 +74,24 @@ class Runs:
 
 
 @dataclass(frozen=True)
+class SomeRows:
+    """Some rows of a column, which are copied only when they are read."""
+
+    source: Array
+    rows: Array
+
+    def __getitem__(self, rows: Array | slice) -> Array:
+        return self.source[self.rows[rows]]
+
+
+@dataclass(frozen=True)
 class Matrix:
     """Columns of numbers, with NaN for gaps and level codes for categories.
 
     Dense columns may be views of the caller's data, so nothing writes to them.
     """
 
-    storage: list[Array] | sparse.csc_array
+    storage: list[Array | SomeRows] | sparse.csc_array
     n_rows: int
     categorical: Array
 
@@ -91,18 +102,27 @@ class Matrix:
     def column(self, j: int) -> Array:
         """Column ``j``, dense, as float64."""
         if isinstance(self.storage, list):
-            return np.asarray(self.storage[j], dtype=float)
+            return np.asarray(self.storage[j][:], dtype=float)
         entries = slice(self.storage.indptr[j], self.storage.indptr[j + 1])
         values = np.zeros(self.n_rows)
         values[self.storage.indices[entries]] = self.storage.data[entries]
         return values
+
+    def reader(self, j: int) -> Callable[[Array], Array]:
+        """A function that gives column ``j`` at some rows, without a copy of the rest."""
+        column = self.storage[j] if isinstance(self.storage, list) else self.column(j)
+        return lambda rows: np.asarray(column[rows], dtype=float)
 
     def take_rows(self, rows: Array) -> "Matrix":
         """The matrix at these rows, which are distinct and rising."""
         if len(rows) == self.n_rows:
             return self
         if isinstance(self.storage, list):
-            return Matrix([column[rows] for column in self.storage], len(rows), self.categorical)
+            taken: list[Array | SomeRows] = [
+                SomeRows(column, rows) if isinstance(column, np.ndarray) else column[rows]
+                for column in self.storage
+            ]
+            return Matrix(taken, len(rows), self.categorical)
         return Matrix(sparse.csc_array(self.storage[rows]), len(rows), self.categorical)
 
     def replace(self, columns: dict[int, Array]) -> "Matrix":
@@ -131,7 +151,7 @@ class Matrix:
     def sort(self, columns: Array) -> Runs:
         """Sort a batch of columns."""
         if isinstance(self.storage, list):
-            return sort_dense([self.storage[j] for j in columns])
+            return sort_dense([self.storage[j][:] for j in columns])
         return _sort_sparse(self.storage[:, columns])
 
 

@@ -16,11 +16,11 @@ from cmiselect._core.ranks import CONSTANT, signatures
 Columns: TypeAlias = tuple[int, ...]
 
 # Models train on at most this many rows, and this many rows x outputs. They score all rows.
-SAMPLE_ROWS = 1 << 16
-SAMPLE_CELLS = 1 << 19
+SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 500_000
+# Screens and tests look at that sample first, and at most at one this many times as large.
+LARGE_SAMPLE = 5
 # Coded columns are kept for reuse up to this many rows in total.
-CODED_ROWS = 1 << 21
-BINS = 2.0
+CODED_ROWS = 4_000_000
 
 
 @dataclass(eq=False)
@@ -37,6 +37,7 @@ class Problem:
         self._coders: dict[int, Callable[[Array], Coded]] = {}
         self._signatures: dict[int, int] = {}
         self._coded: dict[int, Coded] = {}
+        self.source_rows = np.empty(0, int)  # for a sample, its rows in the whole problem
 
     @classmethod
     def of(cls, matrix: Matrix, *rest: Any) -> "Problem":
@@ -56,7 +57,7 @@ class Problem:
         if j not in self._coders:
             values = self.matrix.column(j)
             # Finer bins than this cost time and find no more with this many rows.
-            n_bins = int(np.clip(BINS * np.sqrt(self.n_rows), 16, 255))
+            n_bins = int(np.clip(2 * np.sqrt(self.n_rows), 16, 255))
             self._coders[j] = (
                 CategoryCoder(values) if self.matrix.categorical[j] else NumberCoder(values, n_bins)
             )
@@ -94,33 +95,33 @@ class Problem:
         return self.varying(tuple(first.values()))
 
     @cached_property
-    def _draw(self) -> tuple[Array, "Problem"] | None:
+    def sample(self) -> "Problem":
+        """The problem at the rows that models train on: itself, unless it is very tall."""
+        return self._draw(1)
+
+    @cached_property
+    def large_sample(self) -> "Problem":
+        """The problem at the rows that settle what `sample` leaves in doubt."""
+        return self._draw(LARGE_SAMPLE)
+
+    def at(self, sample: "Problem", values: Array) -> Array:
+        """Values for each row, at the rows of one of the samples."""
+        return values if sample is self else values[..., sample.source_rows]
+
+    def _draw(self, multiple: int) -> "Problem":
         """Sample each class up to a common cap, so that rare classes keep all their rows."""
-        size = min(SAMPLE_ROWS, SAMPLE_CELLS // self.loss.n_outputs)
+        size = multiple * min(SAMPLE_ROWS, SAMPLE_CELLS // self.loss.n_outputs)
         if self.n_rows <= size:
-            return None
+            return self
         strata = self.loss.strata
         count = np.bincount(strata)
         rising = np.sort(count)
         cap = np.max((size - np.cumsum(rising) + rising) / np.arange(len(count), 0, -1))
         chance = np.minimum(cap / np.maximum(count, 1), 1)[strata]
-        rows = np.flatnonzero(np.random.default_rng(self.seed).random(self.n_rows) < chance)
+        rows = np.flatnonzero(np.random.default_rng([self.seed, 1]).random(self.n_rows) < chance)
         weight = self.folds.weight[rows] / chance[rows]
-        sample = Problem(
-            self.matrix.take_rows(rows),
-            self.loss.take(rows),
-            self.folds.take(rows, weight / weight.mean()),
-            None if self.units is None else self.units[rows],
-            self.seed,
-        )
-        sample._draw = None
-        return rows, sample
-
-    @property
-    def sample(self) -> "Problem":
-        """The problem at the rows that models train on: itself, unless it is very tall."""
-        return self if self._draw is None else self._draw[1]
-
-    def at_sample(self, values: Array) -> Array:
-        """Per-row values at the rows of `sample`."""
-        return values if self._draw is None else values[..., self._draw[0]]
+        folds = self.folds.take(rows, weight / weight.mean())
+        units = None if self.units is None else self.units[rows]
+        drawn = Problem(self.matrix.take_rows(rows), self.loss.take(rows), folds, units, self.seed)
+        drawn.source_rows = rows
+        return drawn

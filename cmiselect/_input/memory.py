@@ -42,7 +42,7 @@ def _digest(matrix: Matrix) -> str:
     stored = matrix.storage
     arrays = stored if isinstance(stored, list) else [stored.indptr, stored.indices, stored.data]
     digest = hashlib.sha256(matrix.categorical.tobytes())
-    for array in arrays:
+    for array in (stored[:] for stored in arrays):
         digest.update(f"{array.dtype.str}{array.size}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()

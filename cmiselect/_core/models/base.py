@@ -30,5 +30,8 @@ class Model(Protocol):
     def ordinal(self) -> bool:
         """Whether the model gains nothing from a monotone copy of a column that it has."""
 
+    def usable(self, problem: Problem, columns: Columns) -> Columns:
+        """The columns that can make a difference; sorted, if their order makes none."""
+
     def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
-        """Fit each fold on columns that vary. The result predicts from their raw values."""
+        """Fit each fold on usable columns. The result predicts from their raw values."""

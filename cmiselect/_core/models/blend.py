@@ -27,6 +27,9 @@ class Blend:
     def ordinal(self) -> bool:
         return not self.linear
 
+    def usable(self, problem: Problem, columns: Columns) -> Columns:
+        return tuple(sorted(problem.varying(columns) if self.linear else problem.distinct(columns)))
+
     def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
         folds = problem.folds
         order = _strongest_first(problem, loss, columns)

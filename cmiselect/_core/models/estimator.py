@@ -25,6 +25,9 @@ class Estimator:
     linear: bool = False
     ordinal: bool = False
 
+    def usable(self, problem: Problem, columns: Columns) -> Columns:
+        return problem.varying(columns)
+
     def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
         folds, (slot_row, slot_fold) = problem.folds, problem.folds.slots
         X = self.design(problem, columns, [problem.matrix.column(j) for j in columns])

@@ -47,7 +47,7 @@ def design_matrix(coded: list[Coded], curved: bool) -> tuple[Array, Array]:
     penalty = [linear]
     for column in coded[:CURVED_COLUMNS]:
         terms.append(column.curves)
-        wiggles = np.maximum(np.arange(len(column.curves)), 1)
+        wiggles = np.maximum(np.arange(len(terms[-1])), 1)
         penalty.append(CURVE_PENALTY * len(coded) * wiggles**2 / 4)
     trends = np.array([column.trend for column in coded[:PRODUCT_COLUMNS]])
     for i in range(1, len(trends)):

@@ -98,7 +98,9 @@ def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
     share = n_folds if n_rows * n_outputs <= SHARED_BOOSTER_CELLS else 1
     teams = [slice(fold, fold + share) for fold in range(0, n_folds, share)]
     codes, categorical = stack_codes(coded), np.array([column.categorical for column in coded])
-    forests = thread_map(lambda _: Forest(codes, categorical, share * n_outputs, DEPTH, len(teams) > 1), teams)
+    forests = thread_map(
+        lambda _: Forest(codes, categorical, share * n_outputs, DEPTH, len(teams) > 1), teams
+    )
     prior = loss.prior(folds.train_weight).astype(np.float32)
     margins, scored = np.repeat(prior, n_rows, axis=2), loss.take(folds.slots[0])
 

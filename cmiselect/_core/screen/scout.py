@@ -12,6 +12,7 @@ LEADER_ROUNDS, LEADER_DEPTH = 10, 6
 LEADER_CELLS = 4_000_000
 # At each step, a shorter one on the residuals compares a pool of good columns.
 SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
+LUCK = 3.0
 
 
 def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> Array:
@@ -40,4 +41,6 @@ def scout(problem: Problem, margin: Array, selected: Columns, pool: list[int]) -
     gains = split_gains(
         stack_codes(coded), categorical, loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH
     )
-    return gains[len(selected) :]
+    gains = gains[len(selected) :]
+    # In-sample gains grow with the rows even for useless columns, which most of a pool are.
+    return gains - LUCK * np.quantile(gains, 0.33, method="lower")

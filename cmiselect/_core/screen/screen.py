@@ -21,7 +21,6 @@ LEADERS = 12
 # The tie-break scores columns against margins shrunk to this share, which leaves part of the
 # selected columns' signal to be confirmed.
 SHRINK = 0.25
-LW = 0.0
 NEAR_COPY = 0.9
 TIE_LINEAR = False
 
@@ -87,7 +86,11 @@ class Screen:
         )
         linear = self.linear or TIE_LINEAR
         residuals = Residuals.of(self.problem, shrunk, (), linear)
-        return np.where(allowed, score_all(self.survey.blocks, residuals, linear) + LW * self.survey.leaders, -np.inf)
+        return np.where(
+            allowed,
+            score_all(self.survey.blocks, residuals, linear),
+            -np.inf,
+        )
 
     def near_copy(self, j: int, selected: Columns) -> bool:
         """Whether a column nearly repeats a selected one."""

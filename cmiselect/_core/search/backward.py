@@ -12,9 +12,10 @@ from cmiselect._core.search.path import Step, flatten
 def prune(
     evidence: Evidence, steps: tuple[Step, ...], n_fixed: int, n_features: int, alpha: float
 ) -> tuple[Step, ...]:
-    """Test each feature given the others, and drop the worst failure until none fails.
+    """Test each feature given the others, and drop those that fail, worst first.
 
-    The first ``n_fixed`` features stay. The level allows for the few redundant features that
+    A failure is tested again after each drop, since two features can hide each other. The first
+    ``n_fixed`` features stay. The level allows for the few redundant features that
     can be among the picks; each already passed a test corrected for all the candidates.
     """
     kept = [feature for step in steps for feature in step.features]
@@ -23,12 +24,11 @@ def prune(
     def without(feature: Columns) -> Question:
         return Question(flatten(other for other in kept if other != feature), feature)
 
-    doubtful = kept[n_fixed:]
-    while doubtful:
-        pvalues = evidence.pvalues([without(feature) for feature in doubtful])
-        failures = sorted((p, f) for p, f in zip(pvalues, doubtful, strict=True) if p > level)
-        if failures:
-            kept.remove(failures.pop()[1])
-        doubtful = [feature for _, feature in failures]
+    tested = kept[n_fixed:]
+    pvalues = evidence.pvalues([without(feature) for feature in tested], enough=level)
+    failures = [(p, feature) for p, feature in zip(pvalues, tested, strict=True) if p > level]
+    for _, feature in sorted(failures, reverse=True):
+        if evidence.pvalues([without(feature)], enough=level)[0] > level:
+            kept.remove(feature)
     remains = (replace(s, features=tuple(f for f in s.features if f in kept)) for s in steps)
     return tuple(step for step in remains if step.features)

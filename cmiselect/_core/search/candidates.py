@@ -18,8 +18,8 @@ from cmiselect._core.search.path import flatten
 FINALISTS, CLOSE = 2, 0.7
 EARLY = 5
 UPSET = 1.25
-TMIN = 1.0
-SECOND_CHANCES = 3
+TMIN = 1.5
+SECOND_CHANCES = 4
 NOISE = 4
 # A model that can tell monotone copies apart is offered this many of them.
 MAX_COPIES = 4
@@ -46,9 +46,9 @@ class Candidates:
         self.eldest[single[np.unique(self.signatures[single], return_index=True)[1]]] = True
 
     @cached_property
-    def screen_of_all_rows(self) -> Screen:
-        survey = Survey.of(self.problem, self.model.linear, trees=False)
-        return Screen(self.problem, survey, self.model.linear)
+    def large_screen(self) -> Screen:
+        rows, linear = self.problem.large_sample, self.model.linear
+        return Screen(rows, Survey.of(rows, linear, trees=False), linear)
 
     def leftovers(self, taken: list[Columns]) -> list[Columns]:
         """The features not taken, with constant ones last."""
@@ -95,20 +95,15 @@ class Field:
         return self._features(chosen)
 
     def outsiders(self) -> list[Columns]:
-        """The features to try before giving up. A tall table is now screened on all its rows."""
-        opinions = [self._by_products, self._by_trees]
-        if self.candidates.problem.sample is not self.candidates.problem:
-            screen = self.candidates.screen_of_all_rows
-            opinions[0] = screen.by_products(self.margin, self.selected, self.allowed)
+        """The features to try before giving up. A tall table is now screened on more rows."""
+        problem, noise = self.candidates.problem, 2 * np.log(len(self.open))
+        opinions, bar = [self._by_products, self._by_trees], noise - NOISE
+        if problem.sample is not problem:
+            screen = self.candidates.large_screen
+            margin = problem.at(screen.problem, self.margin)
+            opinions, bar = [screen.by_products(margin, self.selected, self.allowed)], noise
         scores = [self._by_feature(opinion) for opinion in opinions]
-        return self._features(
-            [
-                i
-                for s in scores
-                for i in top(s, SECOND_CHANCES)
-                if s[i] > 2 * np.log(len(self.open)) - NOISE
-            ]
-        )
+        return self._features([i for s in scores for i in top(s, SECOND_CHANCES) if s[i] > bar])
 
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
         """Pairs of features that could pass, the number scanned, and a note if not all were."""
@@ -151,7 +146,7 @@ class Field:
 
     @cached_property
     def _margin(self) -> Array:
-        return self.candidates.problem.at_sample(self.margin)
+        return self.candidates.problem.at(self._screen.problem, self.margin)
 
     @cached_property
     def _by_products(self) -> Array:

@@ -89,7 +89,8 @@ class Search:
         gain = self.evidence.gains(question)[0].value
         if gain <= 0 or gain < (self.rules.tol if tol is None else tol):
             return False
-        return self.evidence.pvalues(question)[0] * step.correction <= self.rules.alpha
+        level = self.rules.alpha / step.correction
+        return self.evidence.pvalues(question, enough=level)[0] <= level
 
     def _look_wider(
         self, path: Path, field: Field, finalists: list[Columns]
@@ -97,8 +98,14 @@ class Search:
         """Try more single features, then pairs, then what selected columns are made of."""
         rules, tall = self.rules, self.problem.sample is not self.problem
         if rules.stops or (tall and not rules.exhaustive):
-            ranked = self._rank(field, list(dict.fromkeys(finalists + field.outsiders())))
-            for step in ranked[:MAX_TESTED]:
+            others = [self._single(field, feature, []) for feature in field.outsiders()]
+            quick = self.evidence.quick_pvalues([Question(path.columns, s.columns) for s in others])
+            hopeful = [
+                s.columns
+                for s, p in zip(others, quick, strict=True)
+                if tall or p * s.correction <= rules.alpha
+            ]
+            for step in self._rank(field, list(dict.fromkeys(finalists + hopeful)))[:MAX_TESTED]:
                 if self._passes(path, step):
                     return path, [step]
         pairs, n_pairs, note = field.pairs()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.crossfit import held_out_margins, predict_slots
+from cmiselect._core.crossfit import predict_slots
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Columns, Problem
@@ -70,14 +70,14 @@ class IndependenceTest:
 
         That is its margin, less its margin with the new columns taken from similar rows.
         """
-        problem, columns = self.problem, self.given + self.new
-        fitted = self.model.fit(problem.sample, problem.sample.loss, columns)
-        values = {j: problem.matrix.column(j) for j in columns}
-        direction = held_out_margins(problem, fitted, columns).copy()
+        problem = self.problem
+        fitted = self.model.fit(problem, problem.loss, self.given + self.new)
+        direction = fitted.held_out.copy()
+        readers = [problem.matrix.reader(j) for j in self.given]
         for draw in range(STAND_INS):
-            swapped = values | {j: values[j][self.adjuster.stand_ins(j, draw)] for j in self.new}
-            margin = predict_slots(fitted, problem.folds, list(swapped.values()))
-            direction -= margin / STAND_INS
+            swapped = [problem.matrix.column(j)[self.adjuster.stand_ins(j, draw)] for j in self.new]
+            both = readers + [values.take for values in swapped]
+            direction -= predict_slots(fitted, problem.folds, both) / STAND_INS
         direction = self.adjuster.regress(problem.folds.per_row(direction).astype(np.float32))
         two_sided = self.sums.pvalue(direction, 1, CROSS_FIT_INFLATION)
         return min(two_sided / 2 / MODEL_SHARE, 1.0)
