@@ -15,8 +15,8 @@ from tqdm.auto import tqdm
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns
-from cmiselect._core.search.greedy import Rules, Search
-from cmiselect._core.search.path import Path, Row, flatten
+from cmiselect._core.search.greedy import Search
+from cmiselect._core.search.path import Path, Row, Rules, flatten
 from cmiselect._core.threads import thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.memory import open_checkpoints

@@ -11,6 +11,7 @@ from cmiselect._core.models.base import Fitted, Model
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.threads import stop_if_abandoned, thread_map
 
+# Rows are predicted this many at a time, which keeps their terms in the processor's cache.
 PREDICT_ROWS = 1 << 14
 
 
@@ -43,10 +44,12 @@ def cross_fit(problem: Problem, model: Model, columns: Columns) -> CrossFit:
         if sample is not problem:
             margin = predict_slots(fitted, folds, [problem.matrix.reader(j) for j in columns])
     loss = problem.loss.take(folds.slots[0]).pointwise(margin.astype(float))
-    return CrossFit(folds.per_row(margin).astype(np.float32), folds.per_row(loss))
+    return CrossFit(*(folds.per_row(values).astype(np.float32) for values in (margin, loss)))
 
 
-def predict_slots(fitted: Fitted[Array], folds: Folds, readers: list[Callable[[Array], Array]]) -> Array:
+def predict_slots(
+    fitted: Fitted[Array], folds: Folds, readers: list[Callable[[Array], Array]]
+) -> Array:
     """Held-out margins (outputs, slots) for the values that a reader of each column gives."""
     row, slot_fold = folds.slots
     margin = np.empty((len(fitted.held_out), len(row)), fitted.held_out.dtype)
@@ -65,7 +68,7 @@ def predict_slots(fitted: Fitted[Array], folds: Folds, readers: list[Callable[[A
 def gain(problem: Problem, before: CrossFit, after: CrossFit) -> Gain:
     """The mean fall in held-out loss, with a standard error that counts weights and groups."""
     share = problem.folds.scored_weight / problem.folds.scored_weight.sum()
-    pointwise = problem.loss.gains(before.loss, after.loss, share)
+    pointwise = problem.loss.gains(before.loss.astype(float), after.loss.astype(float), share)
     value = float(share @ pointwise)
     influence, unit_share = share * (pointwise - value), share
     if problem.units is not None:

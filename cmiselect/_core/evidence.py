@@ -78,10 +78,16 @@ class Evidence:
         doubtful = [q for q in best if best[q] > enough]
         value = {q: found.value for q, found in zip(doubtful, self.gains(doubtful), strict=True)}
         sample = self.problem.sample
-        looks = [Look.MODEL] * (not self.model.linear) + [Look.MORE_ROWS] * (sample is not self.problem)
+        looks = [Look.MODEL] * (not self.model.linear) + [Look.MORE_ROWS] * (
+            sample is not self.problem
+        )
         for look in looks:
             rows = MODEL_YIELD * sample.n_rows if look is Look.MODEL else self.problem.n_rows
-            todo = [q for q in doubtful if best[q] > enough and value[q] * rows > MODEL_NATS - np.log(best[q])]
+            todo = [
+                q
+                for q in doubtful
+                if best[q] > enough and value[q] * rows > MODEL_NATS - np.log(best[q])
+            ]
             for q, pvalue in zip(todo, self._look(todo, look), strict=True):
                 best[q] = min(best[q], pvalue)
         return [best[q] for q in questions]
@@ -114,7 +120,9 @@ class Evidence:
     def _reduce(self, question: Question) -> Question:
         """The question without the columns that make no difference to the model."""
         usable = set(self._key(question.given + question.new))
-        return Question(*(tuple(j for j in part if j in usable) for part in (question.given, question.new)))
+        return Question(
+            *(tuple(j for j in part if j in usable) for part in (question.given, question.new))
+        )
 
 
 def _fit(model: Model, columns: Columns, problem: Problem) -> CrossFit:

@@ -14,7 +14,7 @@ from cmiselect._core.matrix import Matrix
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Problem
 from cmiselect._core.search.checkpoints import Checkpoints
-from cmiselect._core.search.greedy import Rules
+from cmiselect._core.search.path import Rules
 from cmiselect._version import __version__
 
 

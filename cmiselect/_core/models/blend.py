@@ -14,7 +14,8 @@ from cmiselect._core.models.trees import fit_trees
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.threads import thread_map
 
-NEWTON_STEPS = 8
+# Newton's method finds the weights. It stops when a step gains less than this many nats.
+MAX_STEPS, TOLERANCE = 8, 0.01
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def mix(base: Array, changes: Array, loss: Loss, weight: Array) -> Array:
 
     weights = np.full(n, 1 / n, np.float32)
     value = objective(weights)
-    for _ in range(NEWTON_STEPS):
+    for _ in range(MAX_STEPS):
         mean = loss.mean(base + np.tensordot(weights, changes, 1)).astype(float)
         gradient = changes.reshape(n, -1) @ ((mean - loss.target) * weight).ravel()
         hessian = loss.covariance(mean, changes[:, None], changes[None]) @ weight
@@ -81,7 +82,7 @@ def mix(base: Array, changes: Array, loss: Loss, weight: Array) -> Array:
             if (gain := value - objective(trial)) >= 0:
                 break
         weights, value = trial, value - gain
-        if gain < 0.01 * loss.dispersion(value / weight.sum()):
+        if gain < TOLERANCE * loss.dispersion(value / weight.sum()):
             break
     return weights
 

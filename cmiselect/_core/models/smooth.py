@@ -12,11 +12,12 @@ from cmiselect._core.models.ridge import fit_ridge
 # Only the strongest columns get curves and products, which keeps a wide model's cost linear.
 CURVED_COLUMNS = 24
 PRODUCT_COLUMNS = 12
-# Ridge penalties: the inverse variance that a term's coefficient is expected to have.
+# Ridge penalties, the inverse of the variance expected of a coefficient. Each is multiplied by the
+# number of columns or products, which share a fixed amount of signal among them.
 INTERCEPT_PENALTY = 1e-2
 LINEAR_PENALTY = 0.25
-CURVE_PENALTY = 1.0
-PRODUCT_PENALTY = 4.0
+CURVE_PENALTY = 0.25
+PRODUCT_PENALTY = 1.0
 
 
 def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> list[Fitted[Coded]]:
@@ -48,11 +49,11 @@ def design_matrix(coded: list[Coded], curved: bool) -> tuple[Array, Array]:
     for column in coded[:CURVED_COLUMNS]:
         terms.append(column.curves)
         wiggles = np.maximum(np.arange(len(terms[-1])), 1)
-        penalty.append(CURVE_PENALTY * len(coded) * wiggles**2 / 4)
+        penalty.append(CURVE_PENALTY * len(coded) * wiggles**2)
     trends = np.array([column.trend for column in coded[:PRODUCT_COLUMNS]])
     for i in range(1, len(trends)):
         terms.append(trends[:i] * trends[i])
-        penalty.append(np.full(i, PRODUCT_PENALTY * len(trends) * (len(trends) - 1) / 8))
+        penalty.append(np.full(i, PRODUCT_PENALTY * len(trends) * (len(trends) - 1) / 2))
     full = np.concatenate(penalty)
     left_out = np.full(len(full) - len(linear), np.inf)
     return np.vstack(terms), np.array([np.append(linear, left_out), full])

@@ -1,7 +1,5 @@
 """Boosted trees through xgboost's native interface, with all folds boosted in step."""
 
-from typing import Any
-
 import numpy as np
 import xgboost
 
@@ -13,11 +11,9 @@ from cmiselect._core.models.base import Fitted
 from cmiselect._core.threads import stop_if_abandoned, thread_map
 
 PARAMETERS = {
-    "eta": 0.5,
-    "gamma": 4.0,
-    "lambda": 1.0,
-    "min_child_weight": 1.0,
-    "max_delta_step": 3.0,
+    "eta": 0.5,  # a few large steps pick as well as many small ones, and the blend rescales them
+    "gamma": 4.0,  # a split must be as strong as two standard errors
+    "max_delta_step": 3.0,  # Newton's step overshoots for a rare class
 }
 DEPTH, MAX_ROUNDS = 6, 60
 # Boosting stops when a round gains less than this share of the loss that is left, or of all that

@@ -27,7 +27,7 @@ class Block:
     columns: Array
     categorical: Array
     flags: Array  # for each row in turn, column * width + bin of its flags
-    row_start: Array
+    flags_per_row: Array
     left_out: Array  # (columns,)
     basis: Array  # (columns, N_BASIS, width): orthonormal functions of the bin, or zeros
     support: Array  # (columns,) rows outside the bin that is left out
@@ -40,7 +40,9 @@ class Block:
         """Sum vectors (rows, m), whose totals are given, over each bin: (columns, width, m)."""
         shape = (len(self.columns) * self.width, len(vectors))
         ones = np.ones(len(self.flags), np.float32)
-        flags = sparse.csc_array((ones, self.flags.astype(np.int32), self.row_start), shape=shape)
+        starts = np.zeros(len(vectors) + 1, np.int32)
+        np.cumsum(self.flags_per_row, out=starts[1:])
+        flags = sparse.csc_array((ones, self.flags.astype(np.int32), starts), shape=shape)
         sums = (flags @ vectors).reshape(len(self.columns), self.width, -1)
         seen = np.ones(self.width, np.float32) @ sums
         sums[np.arange(len(sums)), self.left_out] = totals - seen
@@ -48,11 +50,11 @@ class Block:
 
     def codes(self, wanted: Array) -> Array:
         """The bin of each row in the columns that a mask picks: (columns, rows)."""
-        n_rows = len(self.row_start) - 1
+        n_rows = len(self.flags_per_row)
         codes = np.repeat(self.left_out[wanted, None].astype(np.uint8), n_rows, axis=1)
         column, code = np.divmod(self.flags, self.flags.dtype.type(self.width))
         kept = np.flatnonzero(wanted[column])
-        row = np.repeat(np.arange(n_rows), np.diff(self.row_start))
+        row = np.repeat(np.arange(n_rows), self.flags_per_row)
         codes[(np.cumsum(wanted) - 1)[column[kept]], row[kept]] = code[kept]
         return codes
 
@@ -100,7 +102,7 @@ def _make_block(problem: Problem, columns: Array, width: int, linear: bool) -> B
         columns=columns,
         categorical=categorical,
         flags=by_row.indices.astype(np.promote_types(np.min_scalar_type(count.size), np.uint16)),
-        row_start=by_row.indptr,
+        flags_per_row=np.diff(by_row.indptr).astype(np.min_scalar_type(len(columns))),
         left_out=left_out,
         basis=_basis(trend, bin_means(position) if linear else trend, count, categorical),
         support=problem.n_rows - count[each, left_out],

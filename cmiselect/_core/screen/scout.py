@@ -12,6 +12,8 @@ LEADER_ROUNDS, LEADER_DEPTH = 10, 6
 LEADER_CELLS = 4_000_000
 # At each step, a shorter one on the residuals compares a pool of good columns.
 SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
+# In-sample gains grow with the rows even for useless columns, which the lowest third of a pool
+# are. Their gain, this many times over, is taken from everyone.
 LUCK = 3.0
 
 
@@ -42,5 +44,4 @@ def scout(problem: Problem, margin: Array, selected: Columns, pool: list[int]) -
         stack_codes(coded), categorical, loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH
     )
     gains = gains[len(selected) :]
-    # In-sample gains grow with the rows even for useless columns, which most of a pool are.
     return gains - LUCK * np.quantile(gains, 0.33, method="lower")

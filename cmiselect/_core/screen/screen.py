@@ -18,11 +18,11 @@ from cmiselect._core.screen.scout import lead, scout
 # The best columns by products, and the leaders of the all-column fit, get a closer look.
 POOL = 12
 LEADERS = 12
-# The tie-break scores columns against margins shrunk to this share, which leaves part of the
-# selected columns' signal to be confirmed.
-SHRINK = 0.25
+# When the evidence runs out, another strong column, which helps to confirm the selected ones, is
+# a better bet than the luckiest new one. So the tie-break moves predictions this far to the prior.
+SHRINK = 0.75
+# A column whose correlation with a selected one is above this confirms nothing.
 NEAR_COPY = 0.9
-TIE_LINEAR = False
 
 
 @dataclass(frozen=True)
@@ -81,16 +81,9 @@ class Screen:
     def by_strength(self, margin: Array, allowed: Array) -> Array:
         """Score columns against shrunk margins, so that strength counts as well as novelty."""
         loss = self.problem.loss
-        shrunk = loss.margin(
-            SHRINK * loss.mean(margin) + (1 - SHRINK) * loss.mean(_prior(self.problem))
-        )
-        linear = self.linear or TIE_LINEAR
-        residuals = Residuals.of(self.problem, shrunk, (), linear)
-        return np.where(
-            allowed,
-            score_all(self.survey.blocks, residuals, linear),
-            -np.inf,
-        )
+        mean = (1 - SHRINK) * loss.mean(margin) + SHRINK * loss.mean(_prior(self.problem))
+        residuals = Residuals.of(self.problem, loss.margin(mean), (), self.linear)
+        return np.where(allowed, score_all(self.survey.blocks, residuals, self.linear), -np.inf)
 
     def near_copy(self, j: int, selected: Columns) -> bool:
         """Whether a column nearly repeats a selected one."""

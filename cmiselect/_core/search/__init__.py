@@ -1,1 +1,1 @@
-"""Greedy selection: ``greedy`` is the algorithm, and ``candidates`` says whom it considers."""
+"""Greedy selection: start at ``greedy``, which is the algorithm."""

@@ -6,25 +6,22 @@ import numpy as np
 
 from cmiselect._core.evidence import Evidence, Question
 from cmiselect._core.problem import Columns
-from cmiselect._core.search.path import Step, flatten
+from cmiselect._core.search.path import Rules, Step, flatten
 
 
-def prune(
-    evidence: Evidence, steps: tuple[Step, ...], n_fixed: int, n_features: int, alpha: float
-) -> tuple[Step, ...]:
+def prune(evidence: Evidence, steps: tuple[Step, ...], rules: Rules) -> tuple[Step, ...]:
     """Test each feature given the others, and drop those that fail, worst first.
 
-    A failure is tested again after each drop, since two features can hide each other. The first
-    ``n_fixed`` features stay. The level allows for the few redundant features that
-    can be among the picks; each already passed a test corrected for all the candidates.
+    A failure is tested again after each drop, since two features can hide each other. The level
+    need only allow for the few redundant features among the picks, not for all candidates.
     """
     kept = [feature for step in steps for feature in step.features]
-    level = alpha / max(np.sqrt(n_features), 2 * (len(kept) - n_fixed))
+    tested = kept[len(rules.include) :]
+    level = rules.alpha / max(np.sqrt(len(rules.features)), 2 * len(tested))
 
     def without(feature: Columns) -> Question:
         return Question(flatten(other for other in kept if other != feature), feature)
 
-    tested = kept[n_fixed:]
     pvalues = evidence.pvalues([without(feature) for feature in tested], enough=level)
     failures = [(p, feature) for p, feature in zip(pvalues, tested, strict=True) if p > level]
     for _, feature in sorted(failures, reverse=True):

@@ -13,17 +13,20 @@ from cmiselect._core.ranks import CONSTANT
 from cmiselect._core.screen.screen import Screen, Survey, top
 from cmiselect._core.search.path import flatten
 
-# A step's finalists are the best few by products, while they come this close to the best, and
-# the best by trees. Before a search gives up, it tries more of both.
-FINALISTS, CLOSE = 2, 0.7
-EARLY = 5
+# The best feature by products is a finalist. In the first few steps, which matter most and cost
+# least, so is the second if its score comes this close.
+EARLY_STEPS, CLOSE = 5, 0.7
+# The best by trees joins them if trees prefer it by this factor.
 UPSET = 1.25
-TMIN = 1.5
-SECOND_CHANCES = 4
-NOISE = 4
+# The best of m useless columns scores about 2 log(m), less this. A finalist scores more.
+NOISE_MARGIN = 4
+# Before a search gives up, it tests this many of the best by each opinion, and this many pairs.
+OUTSIDERS, MAX_PAIRS = 4, 2
+# A pair is cross-fitted only if fewer useless pairs than this would score as high.
+PAIR_LUCK = 0.1
 # A model that can tell monotone copies apart is offered this many of them.
 MAX_COPIES = 4
-MAX_PAIRS = 2
+# A tie goes to the first of this many strong features that is no near-copy of a selected one.
 TIE_POOL = 30
 
 
@@ -50,11 +53,10 @@ class Candidates:
         rows, linear = self.problem.large_sample, self.model.linear
         return Screen(rows, Survey.of(rows, linear, trees=False), linear)
 
-    def leftovers(self, taken: list[Columns]) -> list[Columns]:
-        """The features not taken, with constant ones last."""
-        known = set(taken)
-        order = np.argsort(~self.varies, kind="stable")
-        return [self.features[i] for i in order if self.features[i] not in known]
+    def leftover(self, taken: list[Columns]) -> Columns:
+        """The first feature that is not taken, with constant ones last."""
+        known, order = set(taken), np.argsort(~self.varies, kind="stable")
+        return next(self.features[i] for i in order if self.features[i] not in known)
 
     def given(self, selected: Columns, margin: Array) -> "Field":
         """The field of candidates once some columns are selected."""
@@ -82,28 +84,31 @@ class Field:
 
     def finalists(self) -> list[Columns]:
         """The features that stand out from noise and could have the largest gain."""
-        noise = 2 * np.log(len(self.open))
         scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
-        n = FINALISTS if len(self.selected) < EARLY else 1
-        bar = max(CLOSE * scores.max(), noise - NOISE)
-        chosen = [i for i in top(scores, n) if scores[i] >= bar]
-        bar = max(TMIN * noise, UPSET * by_trees[scores.argmax()])
+        bar = max(CLOSE * scores.max(), self._noise)
+        chosen = [
+            i for i in top(scores, 1 + (len(self.selected) < EARLY_STEPS)) if scores[i] >= bar
+        ]
+        bar = max(UPSET * by_trees[scores.argmax()], self._noise + NOISE_MARGIN)
         chosen += [i for i in top(by_trees, 1) if by_trees[i] > bar]
         # A group's score is only a guess from its columns, so it never settles a step alone.
         if chosen and self.candidates.sizes.max() > 1:
-            chosen += top(scores, FINALISTS + 1)
+            chosen += top(scores, OUTSIDERS)
         return self._features(chosen)
 
     def outsiders(self) -> list[Columns]:
         """The features to try before giving up. A tall table is now screened on more rows."""
-        problem, noise = self.candidates.problem, 2 * np.log(len(self.open))
-        opinions, bar = [self._by_products, self._by_trees], noise - NOISE
+        problem = self.candidates.problem
+        opinions, bar = [self._by_products, self._by_trees], self._noise
         if problem.sample is not problem:
             screen = self.candidates.large_screen
             margin = problem.at(screen.problem, self.margin)
-            opinions, bar = [screen.by_products(margin, self.selected, self.allowed)], noise
+            opinions, bar = (
+                [screen.by_products(margin, self.selected, self.allowed)],
+                bar + NOISE_MARGIN,
+            )
         scores = [self._by_feature(opinion) for opinion in opinions]
-        return self._features([i for s in scores for i in top(s, SECOND_CHANCES) if s[i] > bar])
+        return self._features([i for s in scores for i in top(s, OUTSIDERS) if s[i] > bar])
 
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
         """Pairs of features that could pass, the number scanned, and a note if not all were."""
@@ -115,7 +120,7 @@ class Field:
         found = [
             tuple(features[owner[j]] for j in sorted(pair, key=lambda j: -self._by_products[j]))
             for pair, statistic in zip(scan.pairs, scan.statistics, strict=True)
-            if owner[pair[0]] != owner[pair[1]] and chdtrc(1, statistic) * n_pairs < 0.1
+            if owner[pair[0]] != owner[pair[1]] and chdtrc(1, statistic) * n_pairs < PAIR_LUCK
         ]
         return list(dict.fromkeys(found))[:MAX_PAIRS], n_pairs, scan.note
 
@@ -139,6 +144,15 @@ class Field:
         )
         best = next(fresh, features[0])
         return [best, *(feature for feature in features[:2] if feature != best)]
+
+    def next_best(self, feature: Columns) -> Columns | None:
+        """The screen's best feature besides this one."""
+        best = (self.candidates.features[i] for i in top(self._by_feature(self._by_products), 2))
+        return next((other for other in best if other != feature), None)
+
+    @property
+    def _noise(self) -> float:
+        return 2 * np.log(len(self.open)) - NOISE_MARGIN
 
     @property
     def _screen(self) -> Screen:

@@ -1,4 +1,4 @@
-"""The record of a search: the steps taken, and a row of evidence for each feature."""
+"""The rules of a search, and its record: the steps taken, and the evidence for each."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,18 @@ from itertools import chain
 
 from cmiselect._core.evidence import Evidence, Question
 from cmiselect._core.problem import Columns
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that the steps of a search depend on, besides its problem and model."""
+
+    features: list[Columns]
+    include: list[Columns]
+    exhaustive: bool
+    stops: bool  # whether to stop when nothing passes the test, or to go on to any depth
+    alpha: float
+    tol: float
 
 
 @dataclass(frozen=True)

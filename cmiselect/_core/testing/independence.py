@@ -5,10 +5,13 @@ the model without the candidate. The sum is near zero if either of the two is mo
 """
 
 from collections.abc import Callable, Iterator
+from itertools import combinations, islice
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc
 
+from cmiselect._core.coding import Coded
 from cmiselect._core.crossfit import predict_slots
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Model
@@ -18,20 +21,23 @@ from cmiselect._core.screen.residuals import context_columns
 from cmiselect._core.testing.adjust import Adjuster
 from cmiselect._core.testing.tails import ResidualSums
 
+Adjust: TypeAlias = Callable[[Array, int], Array]
+
 # Each family's share of the level. They sum to one.
-LINEAR_SHARE = 0.35
+TRENDS_SHARE = 0.35
 CURVES_SHARE = 0.15
 BINS_SHARE = 0.05
 ALL_PRODUCTS_SHARE = 0.1
 EACH_PRODUCT_SHARE = 0.15
 MODEL_SHARE = 0.2
 
-N_BINS = 24
+N_CURVES, N_BINS = 5, 24
 # Products within a block are tested among this many of its first columns.
 BLOCK_PRODUCT_COLUMNS = 4
 # Each row trains the models that score the others, which can double the sum's variance.
 CROSS_FIT_INFLATION = 2.0
 STAND_INS = 4
+# Neighbours guard against false evidence, so they are sought only if there is some evidence.
 WORTH_REFINING = 0.05
 # The further a p-value falls below this, the less it matters by how much.
 OVERWHELMING = 1e-15
@@ -55,7 +61,7 @@ class IndependenceTest:
             pvalue = max(pvalue, self._best_family(self.adjuster.adjust))
         return pvalue
 
-    def _best_family(self, adjust: Callable[[Array, int], Array]) -> float:
+    def _best_family(self, adjust: Adjust) -> float:
         best = 1.0
         for terms, share in self._families(adjust):
             mix, statistic, df = self.sums.best_direction(terms)
@@ -82,46 +88,44 @@ class IndependenceTest:
         two_sided = self.sums.pvalue(direction, 1, CROSS_FIT_INFLATION)
         return min(two_sided / 2 / MODEL_SHARE, 1.0)
 
-    def _families(self, adjust: Callable[[Array, int], Array]) -> Iterator[tuple[Array, float]]:
+    def _families(self, adjust: Adjust) -> Iterator[tuple[Array, float]]:
+        """Sets of adjusted functions of the new columns, each with its share of the level."""
         coded = {j: self.problem.coded(j) for j in self.new}
-        linear = np.vstack([adjust(column.linear, j) for j, column in coded.items()])
-        if self.model.linear:
-            yield linear, 1.0
-            return
-        leading = [adjust(column.leading, j) for j, column in coded.items()]
-        # A skewed column's trend is in its ranks. Its raw value is among the curves.
-        trends = [
-            adjust(c.linear if c.categorical else np.vstack([c.trend, c.linear[1:]]), j)
-            for j, c in coded.items()
-        ]
-        yield np.vstack(trends), LINEAR_SHARE
-        numbers = {j: column for j, column in coded.items() if len(column.curves)}
-        if numbers:
-            curves = [adjust(column.curves[:5], j) for j, column in numbers.items()]
-            yield np.vstack([linear, *curves]), CURVES_SHARE
 
+        def stack(terms: Callable[[Coded], Array]) -> Array:
+            return np.vstack([adjust(terms(column), j) for j, column in coded.items()])
+
+        if self.model.linear:
+            yield stack(lambda column: column.linear), 1.0
+            return
+        curved = [j for j, column in coded.items() if len(column.curves)]
+        yield stack(_trends), TRENDS_SHARE + (0 if curved else CURVES_SHARE + BINS_SHARE)
+        if curved:
+            yield stack(lambda c: np.vstack([c.linear, c.curves[:N_CURVES]])), CURVES_SHARE
+        yield from self._interactions(dict(islice(coded.items(), BLOCK_PRODUCT_COLUMNS)), adjust)
+        for j in curved:
+            yield adjust(_bin_flags(coded[j].code), j), BINS_SHARE / len(curved)
+
+    def _interactions(
+        self, coded: dict[int, Coded], adjust: Adjust
+    ) -> Iterator[tuple[Array, float]]:
+        """Products of new columns with each other, with each given one, and with all of those."""
         partners = [self.problem.coded(j) for j in context_columns(self.given)]
-        block = list(coded.values())[:BLOCK_PRODUCT_COLUMNS]
-        within = [_products(a.leading, b.leading) for i, a in enumerate(block) for b in block[:i]]
+        within, weight = list(combinations(coded.values(), 2)), self.adjuster.weight
         share = EACH_PRODUCT_SHARE / max(len(partners) + len(within), 1)
-        for terms in within:
-            yield self.adjuster.regress(terms), share
-        own = np.vstack(leading[:BLOCK_PRODUCT_COLUMNS])
+        for a, b in within:
+            yield self.adjuster.regress(_products(a.leading, b.leading)), share
+        leading = [adjust(column.leading, j) for j, column in coded.items()]
         for partner in partners:
-            centred = orthonormal([partner.leading], self.adjuster.weight)[1:]
-            yield _products(own, centred), share
+            yield _products(np.vstack(leading), orthonormal([partner.leading], weight)[1:]), share
         if len(partners) > 1:
-            trends = orthonormal(
-                [partner.trend[None] for partner in partners], self.adjuster.weight
-            )
-            yield (
-                _products(
-                    np.array([terms[0] for terms in leading[:BLOCK_PRODUCT_COLUMNS]]), trends
-                ),
-                ALL_PRODUCTS_SHARE,
-            )
-        for j, column in numbers.items():
-            yield adjust(_bin_flags(column.code), j), BINS_SHARE / len(numbers)
+            trends = orthonormal([partner.trend[None] for partner in partners], weight)
+            yield _products(np.array([terms[0] for terms in leading]), trends), ALL_PRODUCTS_SHARE
+
+
+def _trends(column: Coded) -> Array:
+    """A skewed column's trend is in its ranks. Its raw value is tested among the curves."""
+    return column.linear if column.categorical else np.vstack([column.trend, column.linear[1:]])
 
 
 def _products(a: Array, b: Array) -> Array:

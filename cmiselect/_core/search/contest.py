@@ -1,0 +1,117 @@
+"""One step's contest: cross-fit the candidates that the screen names, and test the best."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cmiselect._core.evidence import Evidence, Question
+from cmiselect._core.problem import Columns
+from cmiselect._core.search.candidates import Field
+from cmiselect._core.search.path import Rules, Step, flatten
+
+# The share of alpha that goes to pairs. The rest goes to single features.
+PAIR_SHARE = 0.2
+# Gains that differ by less than this many nats over all rows are tied. The screen's order then
+# decides, as a cross-fit has about that much noise of its own. Without a screen, position does.
+TIED_NATS, TIED_NATS_EXHAUSTIVE = 2.0, 1e-6
+# How many candidates are tested, in order of gain, before the search looks at pairs.
+MAX_TESTED = 4
+
+
+class Contest:
+    """Judges the candidates of one step."""
+
+    def __init__(self, field: Field, evidence: Evidence, rules: Rules) -> None:
+        self.field, self.evidence, self.rules = field, evidence, rules
+        self.note = ""
+
+    def leader(self) -> Step | None:
+        """The finalist with the largest gain; None if nothing stood out in the screen."""
+        return next(iter(self._rank(self._finalists)), None)
+
+    def passes(self, step: Step, tol: float | None = None) -> bool:
+        """Whether a step gains enough, and passes the test corrected for all its rivals."""
+        gain, level = self._gain(step.columns), self.rules.alpha / step.correction
+        if gain <= 0 or gain < (self.rules.tol if tol is None else tol):
+            return False
+        return self.evidence.pvalues([self._ask(step.columns)], enough=level)[0] <= level
+
+    def outsider(self) -> list[Step]:
+        """Another single feature that passes. At a fixed depth, only a tall table has any."""
+        problem, rules = self.evidence.problem, self.rules
+        tall = problem.sample is not problem and not rules.exhaustive
+        if not (rules.stops or tall):
+            return []
+        others = self.field.outsiders()
+        if not tall:  # most fail the quick part of the test, and so need no cross-fit
+            pvalues = self.evidence.quick_pvalues([self._ask(feature) for feature in others])
+            level = rules.alpha / self._correction
+            others = [feature for feature, p in zip(others, pvalues, strict=True) if p <= level]
+        ranked = self._rank(list(dict.fromkeys(self._finalists + others)))
+        return next(([step] for step in ranked[:MAX_TESTED] if self.passes(step)), [])
+
+    def pair(self) -> list[Step]:
+        """Two features that pass together."""
+        pairs, n_pairs, self.note = self.field.pairs()
+        steps = (Step(pair, n_pairs / PAIR_SHARE) for pair in pairs)
+        return next(([step] for step in steps if self.passes(step)), [])
+
+    def parts(self) -> list[Step]:
+        """Features that do better than a selected column that is a noisy sum or copy of them.
+
+        They are chosen without the label, and the backward pass decides which of them stay.
+        """
+        if not self.rules.stops:
+            return []
+        selected = self.field.selected
+        wholes = list(selected[len(flatten(self.rules.include)) :])
+        for whole, parts in self.field.parts(wholes, self.rules.alpha):
+            swapped = tuple(j for j in selected if j != whole) + flatten(parts)
+            new, old = self.evidence.gains([Question((), swapped), Question((), selected)])
+            if new.value > old.value and self.passes(Step(parts)):
+                return [self._single(part, []) for part in parts]
+        return []
+
+    def stands_out(self, step: Step) -> bool:
+        """Whether a gain is more than the best of so many candidates would have by luck."""
+        nats = self._gain(step.columns) * self.evidence.problem.n_rows
+        return self.rules.exhaustive or bool(nats > np.log(len(self.field.open)))
+
+    def tie(self) -> Step:
+        """The winner when no gain stands out, so that all are as good as tied."""
+        strongest = self.field.strongest()
+        return self._single(strongest[0], strongest)
+
+    def why_none_passed(self) -> str:
+        """The reason to stop, in words."""
+        leader = self.leader()
+        if leader and self.passes(leader, tol=0):
+            return f"The next feature would gain less than tol={self.rules.tol:g} nats."
+        return f"No other feature passed the test at alpha={self.rules.alpha:g}."
+
+    @cached_property
+    def _finalists(self) -> list[Columns]:
+        return self.field.everyone() if self.rules.exhaustive else self.field.finalists()
+
+    @property
+    def _correction(self) -> float:
+        return len(self.field.open) / (1 - PAIR_SHARE)
+
+    def _rank(self, features: list[Columns]) -> list[Step]:
+        """Cross-fit features, and order them by gain. The earlier one wins a tie."""
+        questions, exhaustive = [self._ask(feature) for feature in features], self.rules.exhaustive
+        gains = self.evidence.gains(questions, and_test=[] if exhaustive else questions[:1])
+        nats = np.array([gain.value for gain in gains]) * self.evidence.problem.n_rows
+        tied = nats.max(initial=-np.inf) - (TIED_NATS_EXHAUSTIVE if exhaustive else TIED_NATS)
+        order = [features[i] for i in np.argsort(-np.minimum(nats, tied), kind="stable")]
+        return [self._single(feature, order[:2]) for feature in order]
+
+    def _single(self, feature: Columns, rivals: list[Columns]) -> Step:
+        runner_up = next((other for other in rivals if other != feature), None)
+        return Step((feature,), self._correction, runner_up or self.field.next_best(feature))
+
+    def _ask(self, columns: Columns) -> Question:
+        return Question(self.field.selected, columns)
+
+    def _gain(self, columns: Columns) -> float:
+        return self.evidence.gains([self._ask(columns)])[0].value
