@@ -80,6 +80,14 @@ def test_columns_that_matter_only_together(rng):
     assert cmi(np.column_stack([a, b]), a ^ b).pvalue < 1e-10
 
 
+@pytest.mark.parametrize("estimator", ["linear", LinearRegression()])
+def test_a_product_is_news_only_to_a_linear_model(rng, estimator):
+    X = rng.normal(size=(1000, 2))
+    y = X.prod(axis=1) + rng.normal(size=1000)
+    assert cmi(X.prod(axis=1), y, given=X, estimator=estimator).pvalue < 1e-10
+    assert cmi(X.prod(axis=1), y, given=X).pvalue > 0.01
+
+
 def test_any_estimator_matches_a_plain_loop(numbers):
     X, y = numbers
     splits, model = list(KFold(4).split(X)), LogisticRegression()

@@ -19,10 +19,20 @@ MAX_SENDS = 3
 def runner(problem: Problem) -> Callable[[Tasks], list[Any]]:
     """A function that runs tasks on the problem, wherever joblib is configured to."""
     backend = get_active_backend()[0]
-    # Inside a task of a search that is itself on the cluster, the data is already in place.
-    if hasattr(backend, "client") and not backend.nesting_level:
+    if hasattr(backend, "client") and not _in_a_worker():
         return _Cluster(backend.client, problem)
     return lambda tasks: thread_map(lambda task: task(problem), tasks)
+
+
+def _in_a_worker() -> bool:
+    """A fit that is itself a task has its data at hand, and must not wait for other tasks."""
+    from distributed import get_worker
+
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
 
 
 class _Cluster:

@@ -24,17 +24,24 @@ _current = _Current()
 
 @contextmanager
 def thread_pool(n_jobs: int | None) -> Iterator[None]:
-    """Let `thread_map` use ``n_jobs`` threads, with BLAS on one thread in each."""
+    """Let `thread_map` use ``n_jobs`` threads, with BLAS and OpenMP on one thread in each.
+
+    That also makes a fit safe after a fork, where a team of OpenMP threads would hang.
+    """
+    if n_jobs is None and _current.pool is not None:
+        yield
+        return
     count = _allowed_threads() if n_jobs is None else joblib.effective_n_jobs(n_jobs)
-    finished = threading.Event()
+    finished, openmp = threading.Event(), _libraries().select(user_api="openmp")
 
     def enlist() -> None:
         _current.pool, _current.finished = pool, finished
+        openmp.limit(limits=1)
 
     pool = ThreadPoolExecutor(count, initializer=enlist)
     outer, _current.pool = _current.pool, pool if count > 1 else None
     try:
-        with _single_threaded_blas.hold():
+        with _single_threaded_blas.hold(), openmp.limit(limits=1):
             yield
     finally:
         _current.pool = outer
@@ -72,7 +79,10 @@ def _allowed_threads() -> int:
 
 
 class _BlasLimit:
-    """BLAS has one setting per process, so the last of several fits restores it."""
+    """BLAS has one setting per process, so the last of several fits restores it.
+
+    threadpoolctl lets only the thread that set a limit lift it, so one is kept for the purpose.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -83,7 +93,10 @@ class _BlasLimit:
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._limit.enter_context(_libraries().select(user_api="blas").limit(limits=1))
+                keeper = self._limit.enter_context(ThreadPoolExecutor(1))
+                blas = _libraries().select(user_api="blas")
+                limiter = keeper.submit(blas.limit, limits=1).result()
+                self._limit.callback(keeper.submit, limiter.restore_original_limits)
             self._holders += 1
         try:
             yield

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -10,6 +12,7 @@ import scipy
 import sklearn
 import xgboost
 
+from cmiselect import _core
 from cmiselect._core.matrix import Matrix
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Problem
@@ -30,7 +33,7 @@ def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) 
     versions = [__version__, *(module.__version__ for module in (np, scipy, sklearn, xgboost))]
     labels = (type(problem.loss).__name__, problem.loss.y, problem.units)
     # Reprs, since a pickle also records which equal objects happen to be the same object.
-    settings = repr((versions, rules, problem.seed))
+    settings = repr((versions, _core_source(), rules, problem.seed))
     key = joblib.hash(
         [_digest(problem.matrix), labels, folds.train, folds.test, folds.weight, settings, model]
     )
@@ -38,11 +41,18 @@ def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) 
 
 
 def _digest(matrix: Matrix) -> str:
-    """Hash the columns one by one, which copies none but the column at hand."""
-    stored = matrix.storage
-    arrays = stored if isinstance(stored, list) else [stored.indptr, stored.indices, stored.data]
-    digest = hashlib.sha256(matrix.categorical.tobytes())
-    for array in (stored[:] for stored in arrays):
-        digest.update(f"{array.dtype.str}{array.size}".encode())
-        digest.update(array.tobytes())
+    """Hash the columns a batch at a time, so that the table is never copied whole."""
+    digest, stored = hashlib.sha256(matrix.categorical.tobytes()), matrix.storage
+    if isinstance(stored, list):
+        for batch in matrix.batches(np.arange(matrix.n_columns)):
+            digest.update(np.array([stored[j][:] for j in batch], dtype=float))
+    else:
+        digest.update(joblib.hash([stored.indptr, stored.indices, stored.data]).encode())
     return digest.hexdigest()
+
+
+@cache
+def _core_source() -> str:
+    """A hash of the core's code, which may change between two builds of one version."""
+    files = sorted(Path(_core.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -130,4 +130,9 @@ def read_estimator(estimator: Any, problem: Problem, target: Target) -> Estimato
     if np.ptp(target.weight) and not takes_weights:
         raise ValueError(f"sample_weight was given, but {last!r} does not accept it.")
     takes_gaps = last is estimator and get_tags(estimator).input_tags.allow_nan
-    return Estimator(estimator, takes_weights and bool(np.ptp(problem.folds.weight)), takes_gaps)
+    weighted = takes_weights and bool(np.ptp(problem.folds.weight))
+    before = [] if last is estimator else [type(step).__name__ for _, step in estimator.steps[:-1]]
+    linear = type(last).__module__.startswith("sklearn.linear_model") and all(
+        name.endswith(("Scaler", "Imputer")) for name in before
+    )
+    return Estimator(estimator, weighted, takes_gaps, linear)

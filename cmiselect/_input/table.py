@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_like_dataframe
+from narwhals.dependencies import is_pandas_like_dataframe, is_pyarrow_table
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -114,8 +114,11 @@ def _is_auto(value: Any) -> bool:
 
 
 def _checked_names(X: Any) -> Any:
-    labels = X.columns if is_pandas_like_dataframe(X) else getattr(X, "column_names", ())
-    if repeated := [label for label, count in Counter(list(labels)).items() if count > 1]:
+    if is_pandas_like_dataframe(X):
+        labels = [] if X.columns.is_unique else X.columns.tolist()
+    else:
+        labels = X.column_names if is_pyarrow_table(X) else []
+    if repeated := [label for label, count in Counter(labels).items() if count > 1]:
         raise ValueError(f"Column names must be unique, but these repeat: {repeated}.")
     return X
 

@@ -1,5 +1,6 @@
 """Save a search's steps, so that other depths and later runs can go on from them."""
 
+import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -19,8 +20,11 @@ class Checkpoints:
 
     def get(self, name: str | int, compute: Callable[[], Value]) -> Value:
         """The saved result, or a new one."""
-        return compute() if self._cached is None else self._cached(self._key, name, compute)
+        if self._cached is None:
+            return compute()
+        return pickle.loads(self._cached(self._key, name, compute))
 
 
-def _entry(key: str, name: str | int, compute: Callable[[], Value]) -> Value:
-    return compute()
+def _entry(key: str, name: str | int, compute: Callable[[], Any]) -> bytes:
+    """Bytes, because joblib's own pickler is slow with many small objects."""
+    return pickle.dumps(compute())

@@ -25,24 +25,33 @@ class Adjuster:
 
     Whatever such a regression misses, the model of the label may miss too, and the shared error
     would pass for evidence. Neighbouring rows share that error, so subtracting their mean
-    cancels it.
+    cancels it. For a ``linear`` model, only linear terms are regressed out: to it, a product of
+    given columns is news.
     """
 
-    def __init__(self, problem: Problem, given: Columns, new: Columns, curvature: Array) -> None:
+    def __init__(
+        self, problem: Problem, given: Columns, new: Columns, curvature: Array, linear: bool
+    ) -> None:
         self.problem, self.given = problem, given
         floor = WEIGHT_FLOOR * curvature.mean() + 1e-20
         self.weight = (curvature + floor * (problem.folds.scored_weight > 0)).astype(np.float32)
         terms = []
         if given:
             limit = max(min(problem.n_rows // ROWS_PER_TERM, MAX_TERMS), len(given)) + 1
-            terms.append(design_matrix([problem.coded(j) for j in given], curved=True)[0][1:limit])
+            terms.append(
+                design_matrix([problem.coded(j) for j in given], curved=not linear)[0][1:limit]
+            )
         self.basis = orthonormal(terms, self.weight)
 
         values = outside(np.array([_summary(problem, j) for j in new]), self.basis[:1], self.weight)
         errors = outside(values, self.basis, self.weight)
         freedom = max(1 - len(self.basis) / problem.n_rows, 0.1) ** 2  # as if left out of the fit
         r2 = 1 - errors**2 @ self.weight / (freedom * (values**2 @ self.weight) + 1e-30)
-        related = [i for i in np.argsort(-r2, kind="stable")[:MAX_RELATED] if r2[i] > RELATED_R2]
+        related = [
+            i
+            for i in np.argsort(-r2, kind="stable")[: 0 if linear else MAX_RELATED]
+            if r2[i] > RELATED_R2
+        ]
         self.related = {new[i]: (values[i], values[i] - errors[i]) for i in related}
         self._found: dict[int, Neighbours] = {}
         waves = [_waves(predicted) for _, predicted in self.related.values()]

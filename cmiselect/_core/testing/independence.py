@@ -52,7 +52,7 @@ class IndependenceTest:
         self.problem, self.model, self.given, self.new = problem, model, given, new
         weight = problem.folds.scored_weight
         self.sums = ResidualSums(problem.loss.outcomes(margin, weight), weight, problem.units)
-        self.adjuster = Adjuster(problem, given, new, self.sums.curvature)
+        self.adjuster = Adjuster(problem, given, new, self.sums.curvature, model.linear)
 
     def by_bases(self) -> float:
         """The p-value from fixed functions: trends, curves, bins and products."""

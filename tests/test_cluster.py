@@ -1,0 +1,70 @@
+"""Fits on a Dask cluster of two worker processes on this machine."""
+
+import os
+
+import joblib
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from cmiselect import CMISelector
+from cmiselect._core.search.greedy import Search
+
+# Closing a cluster whose workers were killed leaves sockets for the garbage collector.
+pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def sends(client, monkeypatch):
+    """Everything that is scattered to the workers."""
+    sent, scatter = [], client.scatter
+    monkeypatch.setattr(
+        client, "scatter", lambda data, **kw: sent.append(data) or scatter(data, **kw)
+    )
+    client.wait_for_workers(2, timeout=120)
+    return sent
+
+
+def path(X, y, **parameters):
+    return pd.DataFrame(CMISelector(**parameters).fit(X, y).path_)
+
+
+def test_fits_run_on_the_workers_and_data_travels_once(client, sends, mixed, monkeypatch):
+    expected = path(*mixed)
+    monkeypatch.delattr("cmiselect._core.evidence.cross_fit")  # no fit can run in this process
+    with joblib.parallel_config(backend="dask"):
+        pd.testing.assert_frame_equal(path(*mixed), expected, check_exact=True)
+    assert len(sends) == 1
+
+
+@pytest.mark.parametrize("lost", [1, 2])
+def test_workers_lost_in_the_middle_of_a_fit(client, sends, mixed, monkeypatch, lost):
+    expected, step = path(*mixed), Search.step
+    victims = list(client.run(os.getpid).values())[:lost]
+
+    def step_after_a_loss(self, so_far):
+        while len(so_far.rows) == 1 and victims:
+            os.kill(victims.pop(), 9)
+        return step(self, so_far)
+
+    monkeypatch.setattr(Search, "step", step_after_a_loss)
+    with joblib.parallel_config(backend="dask"):
+        pd.testing.assert_frame_equal(path(*mixed), expected, check_exact=True)
+    assert not victims
+
+
+def test_inside_a_search_that_is_itself_on_the_cluster(client, sends, numbers):
+    pipeline = make_pipeline(CMISelector(2), LogisticRegression())
+    with joblib.parallel_config(backend="dask"):
+        scores = cross_val_score(pipeline, *numbers, cv=3, n_jobs=-1)
+    assert scores.tolist() == cross_val_score(pipeline, *numbers, cv=3).tolist()

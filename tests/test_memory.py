@@ -1,0 +1,126 @@
+"""Searches that share their steps through ``memory``."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+
+from cmiselect import CMISelector, InfoGainSplitter
+from cmiselect._core.search.greedy import Search
+from cmiselect._input import memory
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The depths from which steps were computed, and not loaded."""
+    computed, step = [], Search.step
+
+    def counted(self, path):
+        computed.append(len(path.rows))
+        return step(self, path)
+
+    monkeypatch.setattr(Search, "step", counted)
+    return computed
+
+
+def assert_same_path(a, b):
+    pd.testing.assert_frame_equal(pd.DataFrame(a.path_), pd.DataFrame(b.path_), check_exact=True)
+    assert a.stop_reason_ == b.stop_reason_
+
+
+@pytest.mark.parametrize("estimator", ["auto", LogisticRegression()])
+def test_depths_share_one_path_in_any_order(numbers, tmp_path, steps, estimator):
+    depths = [2, 1, 5, 3, 6]
+    cached = [CMISelector(k, estimator=estimator, memory=tmp_path).fit(*numbers) for k in depths]
+    assert steps == [0, 1, 2, 3, 4, 5]
+    for depth, selector in zip(depths, cached, strict=True):
+        assert_same_path(selector, CMISelector(depth, estimator=estimator).fit(*numbers))
+
+
+def test_worker_processes_share_entries(mixed, tmp_path, steps):
+    def search(n_jobs, **parameters):
+        pipeline = make_pipeline(
+            CMISelector(**parameters), InfoGainSplitter(encode="woe"), LogisticRegression()
+        )
+        grid = {"cmiselector__n_features_to_select": [3, 1, 2]}
+        found = GridSearchCV(pipeline, grid, cv=2, n_jobs=n_jobs, refit=False).fit(*mixed)
+        return found.cv_results_["mean_test_score"].tolist()
+
+    in_workers = search(2, memory=str(tmp_path))
+    steps.clear()
+    assert search(None, memory=str(tmp_path)) == in_workers
+    assert steps == []
+    assert search(None) == in_workers
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "X",
+        "y",
+        "sample_weight",
+        "groups",
+        "cv",
+        "random_state",
+        "estimator",
+        "search",
+        "alpha",
+        "include",
+        "categorical_features",
+        "version",
+    ],
+)
+def test_any_change_misses(numbers, tmp_path, steps, monkeypatch, change):
+    X, y = numbers[0].round(), numbers[1]
+    CMISelector(2, memory=tmp_path).fit(X, y)
+    steps.clear()
+    data = {
+        "X": X + np.eye(600, 6, -599),
+        "y": y ^ (np.arange(600) == 0),
+        "sample_weight": 1 + y,
+        "groups": np.arange(600) // 2,
+    }
+    parameters = {
+        "cv": KFold(5),
+        "random_state": 1,
+        "estimator": "linear",
+        "search": "exhaustive",
+        "alpha": 0.1,
+        "include": [0],
+        "categorical_features": [1],
+    }
+    if change == "version":
+        monkeypatch.setattr(memory, "__version__", "other")
+    selector = CMISelector(
+        2, memory=tmp_path, **{k: v for k, v in parameters.items() if k == change}
+    )
+    selector.fit(**{"X": X, "y": y} | {k: v for k, v in data.items() if k == change})
+    assert 1 in steps
+
+
+def test_interrupted_fit_resumes(numbers, tmp_path, steps, monkeypatch):
+    step = Search.step
+
+    def interrupted(self, path):
+        if len(path.rows) == 2:
+            raise KeyboardInterrupt
+        return step(self, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Search, "step", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            CMISelector(memory=tmp_path).fit(*numbers)
+    resumed = CMISelector(memory=tmp_path).fit(*numbers)
+    assert steps == [0, 1, 2, 3]
+    assert_same_path(resumed, CMISelector().fit(*numbers))
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_half_written_entries_are_computed_again(numbers, tmp_path, steps, kept):
+    first = CMISelector(2, memory=tmp_path).fit(*numbers)
+    for entry in tmp_path.rglob("output.pkl"):
+        entry.write_bytes(entry.read_bytes()[: int(kept * entry.stat().st_size)])
+    assert_same_path(CMISelector(2, memory=tmp_path).fit(*numbers), first)
+    assert steps == [0, 1, 0, 1]

@@ -1,0 +1,140 @@
+"""Threads, processes, interrupts and pickles."""
+
+import ast
+import multiprocessing
+import os
+import pickle
+import pickletools
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from joblib import Parallel, cpu_count, delayed
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info
+from xgboost import XGBClassifier
+
+import cmiselect
+from cmiselect import CMISelector, InfoGainSplitter
+from cmiselect._core import threads
+
+STORED = Path(__file__).parent / "stored"
+
+
+def gains(X, y):
+    return CMISelector(3).fit(X, y).path_["gain"].tolist()
+
+
+def test_from_several_threads_at_once(numbers):
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: gains(*numbers), range(4)))
+    assert found == [gains(*numbers)] * 4
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_after_a_fork_of_a_process_that_used_openmp(numbers):
+    XGBClassifier(n_estimators=2, n_jobs=2).fit(*numbers)
+    expected = gains(*numbers)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(gains, numbers).get(timeout=120) == expected
+
+
+def test_a_worker_process_uses_only_its_share_of_the_cores():
+    shares = Parallel(2)(delayed(threads._allowed_threads)() for _ in range(2))
+    assert shares == [max(cpu_count() // 2, 1)] * 2
+
+
+class Interrupting(LogisticRegression):
+    """Presses Ctrl-C in its first fit, and holds every fit until it is released."""
+
+    started, released = [], threading.Event()  # noqa: RUF012 - shared by clones
+
+    def fit(self, X, y):
+        self.started.append(threading.current_thread())
+        if self.started[0] is threading.current_thread() and not self.released.is_set():
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        self.released.wait(120)
+        return super().fit(X, y)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_neither_waits_for_running_fits_nor_starts_more(numbers):
+    with pytest.raises(KeyboardInterrupt):
+        CMISelector(3, estimator=Interrupting(), search="exhaustive", n_jobs=2).fit(*numbers)
+    assert Interrupting.started[0].is_alive()
+    Interrupting.released.set()
+    for thread in Interrupting.started:
+        thread.join()
+    assert len(Interrupting.started) <= 2
+
+
+def test_column_order_changes_nothing(mixed):
+    X, y = mixed
+    paths = [pd.DataFrame(CMISelector(6).fit(frame, y).path_) for frame in (X, X.iloc[:, ::-1])]
+    pd.testing.assert_frame_equal(*paths)
+
+
+def test_pickles_are_plain_and_work_in_a_new_process(mixed, tmp_path):
+    X, y = mixed
+    fitted = [CMISelector().fit(X, y), InfoGainSplitter(encode="woe").fit(X, y)]
+    stored = pickle.dumps(fitted, protocol=3)
+    modules = {
+        argument.split()[0] for op, argument, _ in pickletools.genops(stored) if op.name == "GLOBAL"
+    }
+    assert {m for m in modules if not m.startswith("numpy")} == {type(e).__module__ for e in fitted}
+    assert len(stored) < X["noise"].nbytes * 1.5
+
+    (tmp_path / "in").write_bytes(pickle.dumps((fitted, X, y)))
+    script = (
+        "import pickle, sys, sklearn; fitted, X, y = pickle.load(open(sys.argv[1], 'rb'));"
+        "print([e.transform(X)[:5].tolist() for e in fitted], sklearn.clone(fitted[0]).fit(X, y).path_['gain'].tolist())"
+    )
+    environment = os.environ | {"PYTHONHASHSEED": "7"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "in"], env=environment, text=True
+    )
+    assert (
+        printed.strip()
+        == f"{[e.transform(X)[:5].tolist() for e in fitted]} {fitted[0].path_['gain'].tolist()}"
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("file", sorted(STORED.glob("*.pickle")), ids=lambda file: file.stem)
+def test_pickles_of_released_versions_still_work(file):
+    stored = pickle.loads(file.read_bytes())
+    selector, splitter, X = stored["selector"], stored["splitter"], stored["X"]
+    assert selector.transform(X).tolist() == stored["selected"]
+    assert selector.path_["feature"].tolist() == stored["features"]
+    np.testing.assert_array_equal(splitter.transform(X), stored["binned"])
+    assert [splitter.binning_table(j)["bin"].tolist() for j in range(X.shape[1])] == stored["bins"]
+
+
+@pytest.mark.parametrize(
+    ("layer", "allowed"), [("_core", {"_core"}), ("_input", {"_core", "_input", "_version"})]
+)
+def test_imports_point_one_way(layer, allowed):
+    imported = set()
+    for file in (Path(cmiselect.__file__).parent / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("cmiselect"):
+                imported |= {f"{node.module}.{name.name}".split(".")[1] for name in node.names}
+    assert imported == allowed
+
+
+def test_optional_libraries_are_not_needed():
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['pandas', 'polars', 'pyarrow', 'matplotlib', 'dask']));"
+        "import cmiselect; X = [[i % 2, 'abc'[i % 3]] for i in range(90)];"
+        "print(cmiselect.CMISelector().fit(X, [i % 3 == 0 for i in range(90)]).selected_)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[1]"
