@@ -17,8 +17,8 @@ CASES = {
     "2,000 x 1,000": (2_000, 1_000, 2, 10, peers.xgboost_gain),
     "2,000 x 10,000": (2_000, 10_000, 2, 10, peers.xgboost_gain),
     "2,000 x 200, 26 classes": (2_000, 200, 26, 10, peers.xgboost_gain),
-    "2,000 x 400, depth 20": (2_000, 400, 2, 20, peers.rfe),
-    "2,000 x 400, depth 200": (2_000, 400, 2, 200, peers.rfe),
+    "1,000 x 400, depth 20": (1_000, 400, 2, 20, peers.rfe),
+    "1,000 x 400, depth 200": (1_000, 400, 2, 200, peers.rfe),
     "20,000 x 50,000 sparse, depth 20": (20_000, 50_000, 2, 20, peers.rfe),
 }
 SPARSE_COLUMNS, DENSITY = 50_000, 0.002

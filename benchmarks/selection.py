@@ -78,34 +78,29 @@ def picks(options):
 
 
 def auto(options):
-    """Points, columns and seconds of the selectors that choose their own size."""
-    records = []
-    for table in _tables(options):
-        for split in table.splits() if table.scored else ():
-            X = peers.encode(split)
-            found = {
-                "all columns": (None, range(X.shape[1])),
-                "cmiselect": timed(_ours, split, "auto"),
-            }
-            if X.shape[1] > MAX_AUTO_COLUMNS:
-                kept, everything = (found[method][1] for method in ("cmiselect", "all columns"))
-                scores = (
-                    f"{points(split, kept):.1f} points; all columns {points(split, everything):.1f}"
+    """What "auto" scores beside all columns, and its size and time beside RFECV and Boruta."""
+    scores, runs = [], []
+    for table in (table for table in _tables(options) if table.scored):
+        for i, split in enumerate(table.splits()):
+            seconds, kept = timed(_ours, split, "auto")
+            if split.X.shape[1] > MAX_AUTO_COLUMNS:
+                ours, whole = points(split, kept), points(split, range(split.X.shape[1]))
+                print(f"{table.name}: {len(kept)} columns {ours:.1f}, all {whole:.1f}", flush=True)
+                break
+            for method, columns in (("all columns", range(split.X.shape[1])), ("cmiselect", kept)):
+                scores.append(
+                    {"table": table.name, "method": method, "points": points(split, columns)}
                 )
-                print(f"{table.name}: {len(kept)} columns, {scores}", flush=True)
-                continue
-            found["RFECV"] = timed(peers.rfecv, X, split.y, split.regression)
-            found["Boruta"] = timed(peers.boruta, X, split.y, split.regression)
-            for method, (seconds, kept) in found.items():
-                record = {
-                    "seconds": seconds,
-                    "columns": max(len(kept), 1),
-                    "points": points(split, kept),
-                }
-                records.append({"table": table.name, "method": method, **record})
-    show("Points", _with_means(_by_table(records, "points"), options), 1)
-    show("Columns kept", _with_geometric_mean(_by_table(records, "columns")), 1)
-    show("Seconds", _with_geometric_mean(_by_table(records, "seconds")))
+            if i == 0:
+                found, X = {"cmiselect": (seconds, kept)}, peers.encode(split)
+                for method, peer in (("RFECV", peers.rfecv), ("Boruta", peers.boruta)):
+                    found[method] = timed(peer, X, split.y, split.regression)
+                for method, (seconds, kept) in found.items():
+                    run = {"seconds": seconds, "columns": max(len(kept), 1)}
+                    runs.append({"table": table.name, "method": method, **run})
+    show("Points", _with_means(_by_table(scores, "points"), options), 1)
+    show("Columns kept", _with_geometric_mean(_by_table(runs, "columns")), 1)
+    show("Seconds", _with_geometric_mean(_by_table(runs, "seconds")))
 
 
 def sequential(options):

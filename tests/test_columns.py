@@ -162,6 +162,30 @@ def test_spelling_is_remembered_for_transform():
     assert fitted.transform([["03/01/2024"], ["01/03/2024"], ["n/a"]]).ravel().tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "cut"), [("$45,000", "$52,000", 48500), ("1.250", "1.750", 1.5)]
+)
+def test_text_that_only_looks_ambiguous(low, high, cut):
+    fitted = InfoGainSplitter().fit([[low], [high], [" "]] * 20, [0, 1, 0] * 20)
+    assert fitted.thresholds_[0].tolist() == [cut]
+    assert fitted.transform([["?"]]).tolist() == [[2]]
+
+
+@pytest.mark.parametrize("encode", ["ordinal", "onehot", "woe"])
+@pytest.mark.parametrize("columns", [slice(None), slice(5, 6)])
+def test_sparse_output_equals_dense(numbers, encode, columns, monkeypatch):
+    X, y = np.maximum(numbers[0][:, columns], 0), numbers[1]
+    fitted = InfoGainSplitter(encode=encode).fit(X, y)
+    X[0, : X.shape[1] // 2] = np.nan
+    np.testing.assert_array_equal(
+        fitted.transform(sparse.csr_matrix(X)).toarray(), fitted.transform(X)
+    )
+    monkeypatch.setattr("cmiselect._api.splitter.MAX_FILLED_CELLS", 10)
+    if encode == "onehot":
+        with pytest.raises(ValueError, match="limit of 10 cells"):
+            fitted.transform(sparse.csr_matrix(X))
+
+
 def test_zero_padded_codes_are_categories():
     fitted = InfoGainSplitter().fit([["01234"], ["20000"], ["99999"]] * 20, [0, 1, 0] * 20)
     assert fitted.binning_table(0)["levels"].tolist() == [["01234", "99999"], ["20000"]]

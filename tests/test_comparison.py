@@ -66,3 +66,19 @@ def test_mixed_frame_with_groups_and_weights(mixed, rng, label):
     result = compare_with_auc(X, y, max_features=99, cv=3, **extras)
     assert result.curve["depth"].tolist() == [1, 2, 3, 4, 5, 6]
     assert result.curve["cmi_score"][2] > (0.3 if label == "continuous" else 0.8)
+
+
+def test_groups_of_columns_count_alike_for_both_methods(numbers):
+    selector = CMISelector(feature_groups=[[0, 2]])
+    result = compare_with_auc(
+        *numbers, max_features=1, selector=selector, groups=np.arange(600) % 5
+    )
+    assert result.overlap == ["x0", "x2"]
+    assert result.curve["difference"].tolist() == [0]
+
+
+def test_copied_rows_give_no_weights_to_a_scorer(numbers):
+    rows = np.append(np.arange(600), np.arange(200))
+    X, y = (values[rows] for values in numbers)
+    result = compare_with_auc(X, y, max_features=1, scoring=lambda model, X, y: len(y))
+    assert result.curve["cmi_score"].tolist() == [120]

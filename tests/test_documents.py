@@ -39,7 +39,9 @@ def test_example(example, capsys):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda file: file.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if code_of(page)], ids=lambda file: file.stem
+)
 def test_code_in_page(page, capsys):
     exec("\n".join(code_of(page)), {"__name__": "__main__"})
     assert capsys.readouterr().out

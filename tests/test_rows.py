@@ -53,6 +53,7 @@ def test_spelling_of_labels_changes_nothing(numbers, run):
         (lambda rng: rng.integers(5, size=600) / 2, "regression"),
         (lambda rng: rng.random(600).round(3).astype(str), "regression"),
         (lambda rng: rng.integers(1, 27, 600), "classification"),
+        (lambda rng: rng.choice(["1.1", "1.2", "2.1"], 600), "classification"),
         (lambda rng: rng.choice([3, 50, 700], 600), "classification"),
         (lambda rng: rng.choice([0.5, 1.5], 600), "classification"),
         (lambda rng: pd.Series(rng.integers(18, 80, 600), dtype="category"), "classification"),
@@ -142,6 +143,21 @@ def test_rows_scored_never_or_twice(numbers, cv, unscored):
     assert result.se > 0.9 * cmi(X[:, 2], y).se
 
 
+@pytest.mark.parametrize("cv", [TimeSeriesSplit(3), ShuffleSplit(1, test_size=0.4, random_state=0)])
+def test_regression_with_rows_that_are_never_scored(rng, cv):
+    X = rng.normal(size=(1000, 6))
+    y = 10 * X[:, 3] + X[:, 1] + rng.normal(size=1000)
+    assert CMISelector(cv=cv).fit(X, y).selected_.tolist() == [3, 1]
+
+
+def test_heavily_oversampled_pair_of_columns(rng):
+    x, given = rng.normal(size=(2, 1000))
+    rows = np.append(np.arange(1000), np.arange(20).repeat(48))
+    result = cmi(x[rows], rows < 20, given[rows])
+    assert result.value < 2 * result.se
+    assert result.pvalue > 0.01
+
+
 def test_uncertainty_counts_groups(rng):
     groups = np.arange(3000) // 30
     x, effect = rng.normal(size=(2, 100))[:, groups] + 0.05 * rng.normal(size=(2, 3000))
@@ -163,11 +179,11 @@ def test_a_few_large_groups_still_show_an_effect_within_them(rng):
 @pytest.mark.parametrize("cv", [5, KFold(4, shuffle=True, random_state=0)], ids=repr)
 def test_oversampled_noise_is_not_selected(rng, cv):
     false = 0
-    for _ in range(10):
+    for _ in range(40):
         X, y = rng.normal(size=(500, 20)), np.arange(500) < 40
         rows = np.append(np.arange(500), rng.integers(40, size=420))
         false += CMISelector(cv=cv).fit(X[rows], y[rows]).selected_.size
-    assert false <= 1
+    assert false <= 0.05 * 40
 
 
 @pytest.mark.parametrize("columns", [3, 8])

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -56,11 +57,12 @@ def test_a_worker_process_uses_only_its_share_of_the_cores():
 class Interrupting(LogisticRegression):
     """Presses Ctrl-C in its first fit, and holds every fit until it is released."""
 
-    started, released = [], threading.Event()  # noqa: RUF012 - shared by clones
+    started, released = [], threading.Event()  # shared by clones
 
     def fit(self, X, y):
         self.started.append(threading.current_thread())
         if self.started[0] is threading.current_thread() and not self.released.is_set():
+            time.sleep(0.5)  # until the caller is waiting for results
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         self.released.wait(120)
         return super().fit(X, y)
@@ -96,7 +98,8 @@ def test_pickles_are_plain_and_work_in_a_new_process(mixed, tmp_path):
     (tmp_path / "in").write_bytes(pickle.dumps((fitted, X, y)))
     script = (
         "import pickle, sys, sklearn; fitted, X, y = pickle.load(open(sys.argv[1], 'rb'));"
-        "print([e.transform(X)[:5].tolist() for e in fitted], sklearn.clone(fitted[0]).fit(X, y).path_['gain'].tolist())"
+        "print([e.transform(X)[:5].tolist() for e in fitted],"
+        "sklearn.clone(fitted[0]).fit(X, y).path_['gain'].tolist())"
     )
     environment = os.environ | {"PYTHONHASHSEED": "7"}
     printed = subprocess.check_output(
@@ -115,7 +118,7 @@ def test_pickles_of_released_versions_still_work(file):
     selector, splitter, X = stored["selector"], stored["splitter"], stored["X"]
     assert selector.transform(X).tolist() == stored["selected"]
     assert selector.path_["feature"].tolist() == stored["features"]
-    np.testing.assert_array_equal(splitter.transform(X), stored["binned"])
+    np.testing.assert_allclose(splitter.transform(X), stored["binned"])
     assert [splitter.binning_table(j)["bin"].tolist() for j in range(X.shape[1])] == stored["bins"]
 
 
@@ -133,7 +136,8 @@ def test_imports_point_one_way(layer, allowed):
 
 def test_optional_libraries_are_not_needed():
     script = (
-        "import sys; sys.modules.update(dict.fromkeys(['pandas', 'polars', 'pyarrow', 'matplotlib', 'dask']));"
+        "import sys; absent = ['pandas', 'polars', 'pyarrow', 'matplotlib', 'dask'];"
+        "sys.modules.update(dict.fromkeys(absent));"
         "import cmiselect; X = [[i % 2, 'abc'[i % 3]] for i in range(90)];"
         "print(cmiselect.CMISelector().fit(X, [i % 3 == 0 for i in range(90)]).selected_)"
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 
@@ -112,6 +113,24 @@ def test_tall_table_trains_on_a_sample_and_scores_all_rows(monkeypatch, rng):
     assert np.isfinite(result.pointwise).all()
     monkeypatch.undo()
     assert result.value == pytest.approx(conditional_mutual_info(X[:, 5], y > 3).value, abs=5e-4)
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), LinearDiscriminantAnalysis()])
+def test_sampling_a_rare_class_leaves_an_estimator_calibrated(monkeypatch, rng, estimator):
+    x = rng.normal(size=20_000)
+    y = x + rng.logistic(size=20_000) > 3.5
+    on_all_rows = conditional_mutual_info(x, y, estimator=estimator).value
+    monkeypatch.setattr(problem, "SAMPLE_ROWS", 2000)
+    assert conditional_mutual_info(x, y, estimator=estimator).value == pytest.approx(
+        on_all_rows, abs=5e-4
+    )
+
+
+def test_empty_column_can_be_included_or_grouped(numbers):
+    X, y = numbers
+    X[:, [1, 3]] = np.nan
+    selector = CMISelector(include=[1], feature_groups=[[2, 3]]).fit(X, y)
+    assert selector.selected_.tolist() == [1, 2, 3, 4, 0]
 
 
 def test_progress_bar_shows_the_latest_pick(mixed, capsys):

@@ -1,22 +1,23 @@
 """Selection by conditional mutual information beside screening by marginal AUC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
+from sklearn.model_selection import PredefinedSplit
 
 from cmiselect._api.scores import auc_of
 from cmiselect._api.selector import CMISelector, search_table
 from cmiselect._core.holdout import Holdout
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.screen.screen import top
 from cmiselect._core.search.path import Row, flatten
 from cmiselect._core.threads import thread_map, thread_pool
 from cmiselect._input import parameters
-from cmiselect._input.problem import make_problem, read_estimator, task_of
+from cmiselect._input.estimator import read_estimator, task_of
+from cmiselect._input.problem import make_problem
 from cmiselect._input.table import Table, read_table
 from cmiselect._input.target import read_target
 
@@ -151,12 +152,15 @@ def compare_with_auc(
     if selector is not None and not isinstance(selector, CMISelector):
         raise ValueError(f"selector must be None or a CMISelector; got {selector!r}.")
     selector = CMISelector(random_state=seed) if selector is None else clone(selector)
+    if np.iterable(selector.cv) or isinstance(selector.cv, PredefinedSplit):
+        raise ValueError("The selector is fitted on parts of X, so its cv cannot be fixed splits.")
     table = read_table(X, selector.categorical_features)
     task = task_of(selector.estimator, selector.task if task == "auto" else task)
     if final_estimator is not None:
         task = task_of(final_estimator, task, "final_estimator")
     target = read_target(y, sample_weight, task, table.matrix.n_rows)
-    depth = min(max_features, len(parameters.read_features(selector.feature_groups, table.names)))
+    candidates = parameters.read_features(selector.feature_groups, table.names)
+    depth = min(max_features, len(candidates))
     selector.set_params(
         n_features_to_select=depth, task=target.task, n_jobs=n_jobs or selector.n_jobs
     )
@@ -164,33 +168,48 @@ def compare_with_auc(
 
     with thread_pool(n_jobs):
         outer = make_problem(table.matrix, X, target, target.y, groups, cv, seed)[0]
-        final = None if final_estimator is None else read_estimator(final_estimator, outer, target)
+        if sample_weight is None:  # a row that was copied then counts once
+            outer = replace(outer, folds=replace(outer.folds, weight=np.ones(outer.n_rows)))
+        final = None if final_estimator is None else read_estimator(final_estimator, seed, target)
         holdout = Holdout(outer, target.classes is None, final, scorer)
-        by_fold = [_rank_both(selector, outer, table, train) for train in outer.folds.train]
+        by_fold = [
+            _rank_both(selector, outer, table, candidates, train) for train in outer.folds.train
+        ]
         curve = _curve(holdout, by_fold, depth)
         auc = auc_of(table.matrix, target)
     rows = search_table(selector, table, X, y, groups, sample_weight)[0].rows
     features = _features(table.names, auc, rows, by_fold)
-    both = (features["auc_rank"] <= depth) & ~np.isnan(features["cmi_step"])
+    both = sorted(
+        set(flatten(_by_auc(auc, candidates, depth))) & set(flatten(r.feature for r in rows))
+    )
     default = "R²" if target.classes is None else "ROC AUC"
     name = default if scoring is None else scoring if isinstance(scoring, str) else "score"
-    return AUCComparison(features, curve, features["feature"][both].tolist(), name)
+    return AUCComparison(features, curve, [table.names[j] for j in both], name)
 
 
 Rankings = dict[str, list[Columns]]
 
 
-def _rank_both(selector: CMISelector, outer: Problem, table: Table, train: Array) -> Rankings:
+def _rank_both(
+    selector: CMISelector, outer: Problem, table: Table, candidates: list[Columns], train: Array
+) -> Rankings:
     """Each method's features, best first, from the training rows of one outer fold."""
     rows = np.flatnonzero(train)
     matrix, y, weight = outer.matrix.take_rows(rows), outer.loss.y[rows], outer.folds.weight[rows]
     groups = None if outer.units is None else outer.units[rows]
+    if groups is not None and parameters.is_integer(selector.cv):
+        selector = clone(selector).set_params(cv=np.clip(len(np.unique(groups)), 2, selector.cv))
     path = search_table(selector, Table(matrix, table.names, {}), y[:, None], y, groups, weight)[0]
     auc = auc_of(matrix, read_target(y, weight, selector.task, len(rows)))
     return {
         "cmi": [row.feature for row in path.rows],
-        "auc": [(j,) for j in top(auc, len(path.rows))],
+        "auc": _by_auc(auc, candidates, len(path.rows)),
     }
+
+
+def _by_auc(auc: Array, candidates: list[Columns], depth: int) -> list[Columns]:
+    """The best features by AUC. A group ranks as its best column."""
+    return sorted(candidates, key=lambda feature: -max(auc[j] for j in feature))[:depth]
 
 
 def _curve(holdout: Holdout, by_fold: list[Rankings], depth: int) -> dict[str, Array]:
@@ -233,7 +252,7 @@ def _features(
     table = {
         "feature": np.array(names, dtype=object),
         "auc": auc,
-        "auc_rank": np.argsort(top(auc, len(auc))) + 1,
+        "auc_rank": np.argsort(np.argsort(-auc, kind="stable")) + 1,
         "cmi_step": step,
         "cmi_gain": gain,
     }

@@ -78,7 +78,8 @@ def conditional_mutual_info(
 
     The estimate is the fall in held-out log-loss when a model of ``y`` gets ``x`` as well as
     ``given``. For a continuous ``y`` it is half the log of the ratio of squared errors. On the
-    same folds it equals the gain in `CMISelector`'s ``path_``.
+    same folds it equals the gain in `CMISelector`'s ``path_``, unless the table has copied rows
+    that these columns alone do not reveal.
 
     Parameters
     ----------

@@ -170,9 +170,9 @@ class CMISelector(SelectorMixin, BaseEstimator):
             The fitted selector.
         """
         table = read_table(X, self.categorical_features)
+        validate_data(self, native(X), skip_check_array=True)
         path, task = search_table(self, table, X, y, groups, sample_weight)
         rows = path.rows
-        validate_data(self, native(X), skip_check_array=True)
         self.selected_ = np.array(flatten(row.feature for row in rows), dtype=np.intp)
         self.support_ = np.isin(np.arange(len(table.names)), self.selected_)
         self.path_ = _path_table(rows, table.names)

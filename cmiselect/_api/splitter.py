@@ -23,8 +23,12 @@ from cmiselect._input.binned import (
     levels_by_bin,
     safe_names,
 )
+from cmiselect._input.output import put_columns
 from cmiselect._input.table import as_container, native, read_table
 from cmiselect._input.target import Target, read_target
+
+# Encodings that give zeros a value fill a sparse matrix, at 12 bytes a cell.
+MAX_FILLED_CELLS = 200_000_000
 
 
 class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -141,6 +145,7 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         limits = self._read_limits()
         table = read_table(X, self.categorical_features)
+        validate_data(self, native(X), skip_check_array=True)
         target = read_target(y, sample_weight, self.task, table.matrix.n_rows)
         self._check_target(target)
         criterion = make_criterion(target.y, target.weight, target.n_classes)
@@ -149,7 +154,6 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 table.matrix.take_rows(target.rows), criterion, limits, self.monotonic
             )
 
-        validate_data(self, native(X), skip_check_array=True)
         self._binnings = [
             describe_bins(table.described.get(j), bins) for j, bins in enumerate(found)
         ]
@@ -180,7 +184,7 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         data, binnings = as_container(X), self._binnings
         validate_data(self, native(data), skip_check_array=True, reset=False)
         categories = [j for j, b in enumerate(binnings) if b["kind"] in ("category", "empty")]
-        spellings = {j: b["spelling"] for j, b in enumerate(binnings) if b["spelling"]}
+        spellings = {j: b["spelling"] or "point" for j, b in enumerate(binnings)}
         table = read_table(data, categories, spellings)
 
         def encode(batch: Array) -> Array:
@@ -188,12 +192,15 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 [self._encode(bin_codes(table, j, binnings[j]), binnings[j]) for j in batch]
             )
 
-        batches = table.matrix.batches(np.arange(len(binnings)), dense=True)
+        is_sparse = sparse.issparse(data)
+        needed = self._needed(data) if is_sparse else np.ones(len(binnings), bool)
+        batches = table.matrix.batches(np.flatnonzero(needed), dense=True)
         with thread_pool(self.n_jobs):
-            if not sparse.issparse(data):
+            if not is_sparse:
                 return np.vstack(thread_map(encode, batches), dtype=float).T
             blocks = thread_map(lambda batch: sparse.csr_array(encode(batch), dtype=float), batches)
-        return type(data)(sparse.vstack(blocks).T)
+        binned = sparse.vstack([sparse.csr_array((0, data.shape[0])), *blocks]).T
+        return type(data)(binned if needed.all() else put_columns(binned, needed))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the output columns: as the input, or under "onehot" as in ``age_18.5_to_42``.
@@ -268,6 +275,21 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"monotonic=True needs a binary or continuous target, but y has {found}."
             )
+
+    def _needed(self, X: Any) -> Array:
+        """A mask of the columns of a sparse matrix whose output is not all zeros."""
+        needed = np.array(
+            [b["n_bins"] > 1 or b["kind"] != "number" or b["has_gaps"] for b in self._binnings]
+        )
+        entries = X.tocoo()
+        needed[entries.col[np.isnan(entries.data)]] = True
+        needed |= self.encode == "onehot"
+        if self.encode != "ordinal" and needed.sum() * X.shape[0] > MAX_FILLED_CELLS:
+            raise ValueError(
+                f"encode={self.encode!r} would fill more than the limit of {MAX_FILLED_CELLS:,} "
+                "cells of a sparse matrix. Select columns first, or use encode='ordinal'."
+            )
+        return needed
 
     def _encode(self, codes: Array, binning: Binning) -> Array:
         """The output columns (columns, rows) for one column's bins."""

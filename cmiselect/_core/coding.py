@@ -9,12 +9,17 @@ from scipy.special import ndtri
 from cmiselect._core.matrix import Array, sort_dense
 from cmiselect._core.ranks import bins_of, positions
 
+# Levels are stored in a byte.
 MAX_LEVELS = 255
 # In a category with more levels than this, those with fewer rows than that are pooled.
 MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
 # Curves are looked up at this many points of a column's range: too fine a grid to matter.
 KNOTS = 2048
-N_CURVES = 7
+# A number's curves are its square, capped at this many standard deviations, and some waves.
+N_CURVES, MAX_SCORE = 7, 4
+# A linear term spans at most this many units, so that a rare value still feels the ridge.
+MAX_SPAN = 16
+# A category enters interactions through the flags of this many of its commonest levels.
 LEADING_LEVELS = 4
 # Linear terms are clipped this many spans beyond the span of a column without its two tails.
 FENCE, FENCE_TAIL = 3.0, 0.02
@@ -131,11 +136,11 @@ class NumberCoder:
     """Codes a numeric column. Only the linear term depends on more than the values' order."""
 
     def __init__(self, values: Array, n_bins: int) -> None:
-        runs = sort_dense([values])
+        runs = sort_dense([np.zeros(1) if np.isnan(values).all() else values])
         present = slice(runs.stop[0])
         value, position = runs.value[present], positions(runs)[present]
         count = runs.count[present]
-        self.gap_share = 1 - count.sum() / len(values)
+        self.gap_share = 1 - count.sum() / runs.n_rows
         self._fit_scale(value, position, count)
 
         first = np.flatnonzero(np.diff(np.floor(position * KNOTS), prepend=-1))
@@ -147,7 +152,9 @@ class NumberCoder:
         if not self.tame and len(first) > 2:
             trend = _standardise(ndtri(position), count)
         waves = np.cos(np.pi * np.arange(1, N_CURVES)[:, None] * position)
-        curves = np.vstack([np.minimum(trend**2, 16) / 2, waves])[: max(len(first) - 2, 0)]
+        curves = np.vstack([np.minimum(trend**2, MAX_SCORE**2) / 2, waves])[
+            : max(len(first) - 2, 0)
+        ]
         curves -= np.average(curves, weights=count, axis=1)[:, None] if len(curves) else 0
         table = np.vstack([code, trend, curves])
         gap = np.append(np.nan, np.zeros(len(table) - 1))
@@ -168,7 +175,7 @@ class NumberCoder:
         unit = np.clip(value, *self.bounds) / self.size
         self.centre = np.average(unit, weights=count)
         spread = np.sqrt(np.average((unit - self.centre) ** 2, weights=count))
-        self.scale = max(spread, np.ptp(unit) / 16) or 1.0
+        self.scale = max(spread, np.ptp(unit) / MAX_SPAN) or 1.0
 
     def _linear(self, values: Array) -> Array:
         if self.bounds is None:

@@ -26,7 +26,7 @@ MODEL_YIELD, MODEL_NATS = 0.7, 4.0
 
 @dataclass(frozen=True)
 class Question:
-    """What do columns ``new`` add to columns ``given``?"""
+    """Asks what columns ``new`` add to columns ``given``."""
 
     given: Columns
     new: Columns
@@ -73,7 +73,7 @@ class Evidence:
         return self._look(questions, Look.BASES)
 
     def pvalues(self, questions: list[Question], enough: float = SETTLED) -> list[float]:
-        """P-values with no correction for selection. One below ``enough`` is not lowered further."""
+        """P-values with no correction for selection. Work on each stops below ``enough``."""
         best = dict(zip(questions, self.quick_pvalues(questions), strict=True))
         doubtful = [q for q in best if best[q] > enough]
         value = {q: found.value for q, found in zip(doubtful, self.gains(doubtful), strict=True)}
@@ -82,7 +82,7 @@ class Evidence:
             sample is not self.problem
         )
         for look in looks:
-            rows = MODEL_YIELD * sample.n_rows if look is Look.MODEL else self.problem.n_rows
+            rows = MODEL_YIELD * sample.n_scored if look is Look.MODEL else self.problem.n_scored
             todo = [
                 q
                 for q in doubtful

@@ -33,8 +33,7 @@ class Holdout:
         if self.final is not None:
             values = [self.problem.matrix.column(j) for j in columns]
             X = self.final.design(self.problem, columns, values)
-            weight = folds.weight[train] if self.final.weighted else None
-            model = fit_clone(self.final.estimator, X[train], y[train], weight)
+            model = self.final.fit_rows(X[train], y[train], folds.weight[train])
         else:
             X = np.column_stack(
                 [self.problem.coded(j).code for j in self.problem.varying(columns)] or [0.0 * y]

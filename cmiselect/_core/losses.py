@@ -1,4 +1,4 @@
-"""The task's loss: the only place where binary, multiclass and regression differ.
+"""The task's loss: the only place where the search tells the kinds of label apart.
 
 Margins have shape (..., outputs, rows): log-odds, log-probabilities or the standardised target.
 """
@@ -29,6 +29,7 @@ class Outcomes:
     observed: Array  # (rows,)
     probability: Array  # (outcomes, rows)
     value: Array  # (outcomes, outputs)
+    pooled: bool = False  # whether all rows were given one distribution, although they may differ
 
 
 @dataclass(frozen=True)
@@ -214,15 +215,17 @@ class Gaussian(Loss):
         residual = self.target[0] - margin[0]
         residual -= np.average(residual, weights=weight)
         reach = RESIDUAL_CLIP * np.sqrt(np.average(residual**2, weights=weight))
-        residual = np.clip(residual, -reach, reach)
+        scored = np.clip(residual[weight > 0], -reach, reach)
+        residual = np.full(len(residual), scored[0])  # so that every bin has some weight
+        residual[weight > 0] = scored
         # Bins of equal width as well, for a target that is nearly always the same value.
-        edges = np.append(np.quantile(residual, RESIDUAL_QUANTILES), [-reach / 3, reach / 3])
+        edges = np.append(np.quantile(scored, RESIDUAL_QUANTILES), [-reach / 3, reach / 3])
         bins = np.searchsorted(np.sort(edges), residual)
         observed = (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
         mass = np.bincount(observed, weight)
         value = np.bincount(observed, weight * residual) / mass / (reach or 1.0)
         probability = np.broadcast_to((mass / mass.sum())[:, None], (len(mass), len(residual)))
-        return Outcomes(observed, probability, value[:, None])
+        return Outcomes(observed, probability, value[:, None], pooled=True)
 
 
 def make_loss(y: Array, n_classes: int) -> Loss:

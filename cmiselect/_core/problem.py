@@ -52,6 +52,11 @@ class Problem:
     def n_rows(self) -> int:
         return self.matrix.n_rows
 
+    @property
+    def n_scored(self) -> int:
+        """The number of rows that some fold scores."""
+        return int(np.count_nonzero(self.folds.times_scored))
+
     def coder(self, j: int) -> Callable[[Array], Coded]:
         """The function that codes values of column ``j``."""
         if j not in self._coders:

@@ -3,6 +3,7 @@
 A `Binning` is a plain dict, because it is fitted state and must load in any later version.
 """
 
+from itertools import pairwise
 from typing import Any, TypedDict
 
 import numpy as np
@@ -106,7 +107,7 @@ def bin_labels(binning: Binning) -> list[str]:
         labels = ["all"]
     else:
         cuts = _shortest(binning["thresholds"])
-        inner = [f"{low}_to_{high}" for low, high in zip(cuts, cuts[1:], strict=False)]
+        inner = [f"{low}_to_{high}" for low, high in pairwise(cuts)]
         labels = [f"below_{cuts[0]}", *inner, f"from_{cuts[-1]}"]
     return [f"'{label}'" if label == "missing" else label for label in labels] + ["missing"]
 

@@ -123,7 +123,7 @@ def _cell(value: Any) -> Any:
         return str(value).strip() or None
     if isinstance(value, complex):
         raise ValueError("Complex data not supported.")
-    same = value == value  # noqa: PLR0124 - false for NaN and NaT, and no boolean for pandas.NA
+    same = value == value  # false for NaN and NaT, and no boolean for pandas.NA
     return value if same is True or same is np.True_ else None
 
 

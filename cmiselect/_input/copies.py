@@ -11,7 +11,8 @@ from cmiselect._core.matrix import Array, Matrix
 
 # Copies matter if they add this share to the variance of a sum over some class.
 MIN_INFLATION = 0.1
-# Rows agree by nature if this share of the repeats disagree in label, or if few rows are distinct.
+# Rows agree by nature if repeats disagree in label this share as often as random rows do, or if
+# few rows are distinct.
 MAX_MIXED_LABELS = 0.1
 MIN_DISTINCT_ROWS = 30
 # A row is a copy only if independent columns would give it fewer twins than this.
@@ -24,14 +25,16 @@ def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) 
     twin = _first_equal(_row_keys(matrix))
     if (twin == own).all() or np.sum(twin == own) < MIN_DISTINCT_ROWS:
         return own
-    same = y == y[twin]
-    if np.sum(~same) > MAX_MIXED_LABELS * np.sum(twin != own):
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    if np.sum(y != y[twin]) > MAX_MIXED_LABELS * (1 - shares @ shares) * np.sum(twin != own):
         return own
     key = _mix(twin.astype(float)) * 3 + _mix(y.astype(float))
     twin = _first_equal(key if groups is None else key * 3 + _mix(groups.astype(float)))
     if _inflation(twin, strata) < MIN_INFLATION:
         return own
-    twin = np.where(_chance_twins(matrix) < MAX_CHANCE_TWINS, twin, own)
+    distinct, place = np.unique(twin, return_inverse=True)
+    chance_twins = matrix.n_rows * _row_chances(matrix.take_rows(distinct))[place]
+    twin = np.where(chance_twins < MAX_CHANCE_TWINS, twin, own)
     return twin if _inflation(twin, strata) >= MIN_INFLATION else own
 
 
@@ -77,12 +80,12 @@ def _mix(values: Array) -> Array:
     return bits ^ (bits >> np.uint64(29))
 
 
-def _chance_twins(matrix: Matrix) -> Array:
-    """How many rows would equal each row if the columns were independent."""
+def _row_chances(matrix: Matrix) -> Array:
+    """The chance of each row, if the columns were independent."""
     log_chance = np.zeros(matrix.n_rows)
     for batch in matrix.batches(np.arange(matrix.n_columns)):
         runs = matrix.sort(batch)
         log_share, offset = runs.relative_to_zero(np.log(np.maximum(runs.count, 1) / matrix.n_rows))
         entries = np.repeat(log_share, np.diff(runs.start))
         log_chance += np.bincount(runs.rows, entries, matrix.n_rows + 1)[:-1] + offset.sum()
-    return matrix.n_rows * np.exp(log_chance)
+    return np.exp(log_chance)

@@ -4,6 +4,7 @@ import hashlib
 import os
 from functools import cache
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import joblib
@@ -34,8 +35,12 @@ def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) 
     labels = (type(problem.loss).__name__, problem.loss.y, problem.units)
     # Reprs, since a pickle also records which equal objects happen to be the same object.
     settings = repr((versions, _core_source(), rules, problem.seed))
+    try:
+        settings += joblib.hash(model)
+    except PicklingError as error:
+        raise ValueError(f"memory needs an estimator that can be pickled: {error}") from None
     key = joblib.hash(
-        [_digest(problem.matrix), labels, folds.train, folds.test, folds.weight, settings, model]
+        [_digest(problem.matrix), labels, folds.train, folds.test, folds.weight, settings]
     )
     return Checkpoints(memory, key)
 

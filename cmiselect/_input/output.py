@@ -27,14 +27,14 @@ def take_columns(data: Container, columns: Array, library: str) -> Any:
 
 def put_columns(X: Any, support: Array) -> Any:
     """Spread columns out to the places that a mask gives, with zeros between them."""
-    data = np.empty(np.shape(X)) if np.shape(X)[1:] == (0,) else as_container(X)
+    data = X if np.shape(X)[1:] == (0,) else as_container(X)
     if data.shape[1] != support.sum():
         raise ValueError(f"X has {data.shape[1]} columns, but {support.sum()} were selected.")
     if sparse.issparse(data):
         by_row: Any = data.tocsr()  # type: ignore[union-attr]
         parts = (by_row.data.copy(), np.flatnonzero(support)[by_row.indices], by_row.indptr.copy())
         return type(by_row)(parts, shape=(data.shape[0], len(support)))
-    values = _to_array(data) if isinstance(data, nw.DataFrame) else data
+    values = _to_array(data) if isinstance(data, nw.DataFrame) else np.asarray(data)
     spread = np.zeros((len(values), len(support)), values.dtype)
     spread[:, support] = values
     return spread

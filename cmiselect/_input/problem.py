@@ -4,22 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from cmiselect._core.folds import Folds
 from cmiselect._core.losses import make_loss
 from cmiselect._core.matrix import Array, Matrix
 from cmiselect._core.models.base import Model
 from cmiselect._core.models.blend import Blend
-from cmiselect._core.models.estimator import Estimator
 from cmiselect._core.problem import Problem
 from cmiselect._input.copies import first_copies
-from cmiselect._input.parameters import check_option, draw_seed, is_integer
+from cmiselect._input.estimator import read_estimator, task_of
+from cmiselect._input.parameters import draw_seed, is_integer
 from cmiselect._input.splits import check_size, draw_folds, read_splits
-from cmiselect._input.target import TASKS, Target, read_labels, read_target
+from cmiselect._input.target import Target, read_labels, read_target
 
 # Every round of boosting grows a tree for each class.
 MAX_CLASSES = 256
@@ -52,7 +48,11 @@ def prepare(
     built_in = isinstance(estimator, str)
     labels = target.strata if built_in and target.n_classes else target.y
     problem, place = make_problem(matrix, X, target, labels, groups, cv, draw_seed(random_state))
-    model = Blend(estimator == "linear") if built_in else read_estimator(estimator, problem, target)
+    model = (
+        Blend(estimator == "linear")
+        if built_in
+        else read_estimator(estimator, problem.seed, target)
+    )
     return Prepared(problem, model, target.task, place)
 
 
@@ -91,48 +91,3 @@ def make_problem(
     folds = Folds(train[useful], test[useful], weight / weight.mean())
     loss = make_loss(labels[kept], target.n_classes)
     return Problem.of(matrix.take_rows(kept), loss, folds, units, seed), place
-
-
-def task_of(estimator: Any, task: Any, name: str = "estimator") -> Any:
-    """Check an estimator. Its kind settles the task."""
-    check_option("task", task, TASKS)
-    cross_fitted = name == "estimator"
-    if cross_fitted and isinstance(estimator, str) and estimator in ("auto", "linear"):
-        return task
-    known = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
-    if not known or not (is_classifier(estimator) or is_regressor(estimator)):
-        others = "'auto', 'linear', or " if cross_fitted else ""
-        raise ValueError(
-            f"{name} must be {others}a scikit-learn classifier or regressor; got {estimator!r}."
-        )
-    own = "classification" if is_classifier(estimator) else "regression"
-    if task not in ("auto", own):
-        raise ValueError(f"The task is {task}, but {name} {estimator!r} is for {own}.")
-    if cross_fitted and own == "classification" and not hasattr(estimator, "predict_proba"):
-        raise ValueError(
-            f"estimator {estimator!r} has no predict_proba, and log-loss needs probabilities. "
-            "Wrap it in CalibratedClassifierCV."
-        )
-    return own
-
-
-def read_estimator(estimator: Any, problem: Problem, target: Target) -> Estimator:
-    """A seeded copy of a user's estimator, and what it accepts."""
-    estimator = clone(estimator)
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] == "random_state" and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unseeded, problem.seed))
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    takes_weights = has_fit_parameter(last, "sample_weight")
-    if np.ptp(target.weight) and not takes_weights:
-        raise ValueError(f"sample_weight was given, but {last!r} does not accept it.")
-    takes_gaps = last is estimator and get_tags(estimator).input_tags.allow_nan
-    weighted = takes_weights and bool(np.ptp(problem.folds.weight))
-    before = [] if last is estimator else [type(step).__name__ for _, step in estimator.steps[:-1]]
-    linear = type(last).__module__.startswith("sklearn.linear_model") and all(
-        name.endswith(("Scaler", "Imputer")) for name in before
-    )
-    return Estimator(estimator, weighted, takes_gaps, linear)

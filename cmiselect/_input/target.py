@@ -16,6 +16,8 @@ TASKS = ("auto", "classification", "regression")
 FEW_VALUES, MANY_CODES = 10, 100
 # Codes differ from counts in that their highest value has this share of an average one's rows.
 LAST_CODE_SHARE = 0.1
+# Codes use this share of the numbers in their range, and have this many rows each on average.
+UNBROKEN_SHARE, ROWS_PER_CODE = 0.9, 3
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,14 @@ def read_target(y: Any, sample_weight: Any, task: Any, n_rows: int) -> Target:
         raise ValueError("y contains infinity. Drop those rows or give them finite values.")
     if np.all(values == values[0]):
         raise ValueError(
-            f"y has only one class or value in {len(rows)} sample(s), so there is nothing to predict."
+            f"y has only one class or value in {len(rows)} sample(s), so nothing to predict."
         )
+    if (
+        column.spelling
+        and task != "regression"
+        and _few_and_repeated(len(np.unique(values)), len(rows))
+    ):
+        return read_target(y, sample_weight, "classification", n_rows)
     if task == "auto" and column.kind != "category":
         task = "classification" if _looks_like_classes(values, weight[rows]) else "regression"
     if task == "regression":
@@ -136,19 +144,14 @@ def _looks_like_classes(values: Array, weight: Array) -> bool:
         return True
     if (distinct != np.floor(distinct)).any():
         return False
+    span, mass = float(distinct[-1]) - float(distinct[0]) + 1, np.bincount(codes, weight)
+    repeated = _few_and_repeated(len(distinct), max(weight.sum(), len(values)))
     if len(distinct) <= FEW_VALUES:
         # In a handful of rows, even prices take few values; but they are far apart.
-        return bool(
-            distinct[-1] < distinct[0] + 2 * FEW_VALUES
-            or weight.sum() >= 2 * len(distinct)
-            or len(values) >= 2 * len(distinct)
-        )
-    mass = np.bincount(codes, weight)
-    unbroken = distinct[0] in (0, 1) and len(distinct) > 0.9 * (distinct[-1] + 1 - distinct[0])
-    repeated = max(weight.sum(), len(values)) >= 3 * len(distinct)
-    return bool(
-        len(distinct) <= MANY_CODES
-        and unbroken
-        and repeated
-        and mass[-1] >= LAST_CODE_SHARE * mass.mean()
-    )
+        return bool(repeated or span <= 2 * FEW_VALUES)
+    unbroken = distinct[0] in (0, 1) and len(distinct) > UNBROKEN_SHARE * span
+    return bool(repeated and unbroken and mass[-1] >= LAST_CODE_SHARE * mass.mean())
+
+
+def _few_and_repeated(n_values: int, n_rows: float) -> bool:
+    return n_values <= MANY_CODES and n_rows >= ROWS_PER_CODE * n_values

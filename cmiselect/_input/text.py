@@ -43,14 +43,14 @@ def read_text(
     """
     real = [word for word in words if word.lower() not in GAP_WORDS]
     if not real:
-        return None
+        return None if known is None else (known, [None] * len(words))
     readings: dict[str, list[Any]] = {}
     strays: list[str] = []
     for spelling in _spellings(real, known):
         values, failed = _read_all(real, spelling)
         if not failed:
             readings[spelling] = values
-            if spelling in (known, "iso"):
+            if spelling in (known, "iso") or (spelling == "point" and _surely_point(real)):
                 break
         elif len(failed) <= FEW_STRAYS and len(real) - len(failed) >= MANY_VALUES:
             strays = min(strays or failed, failed, key=len)
@@ -84,6 +84,11 @@ def _spellings(words: list[str], known: str | None) -> Iterator[str]:
         len(words), 2 * FEW_STRAYS
     ):
         yield from _DATE_SPELLINGS
+
+
+def _surely_point(words: list[str]) -> bool:
+    """Whether a reader of CSV files would take the words as they are, or they count dollars."""
+    return not any("," in word for word in words) or any(sign in words[0] for sign in "$£")
 
 
 def _padded(word: str) -> bool:

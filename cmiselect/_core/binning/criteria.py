@@ -19,6 +19,8 @@ TINY = 1e-300
 # A part's squared error is raised by this much of the target's variance, so that a few equal
 # values do not have an entropy of minus infinity.
 VARIANCE_FLOOR = 0.1
+# Smaller weights are shares of a whole. As counts of rows, they would be too few to split.
+MIN_MEAN_WEIGHT = 0.1
 
 
 class Criterion(ABC):
@@ -159,7 +161,7 @@ class GaussianEntropy(Criterion):
 
 def make_criterion(y: Array, weight: Array, n_classes: int) -> Criterion:
     """The criterion for class codes, or for a continuous target if ``n_classes`` is 0."""
-    if weight.sum() < 2:  # shares of a whole, which could never be split as counts of rows
+    if weight.mean() < MIN_MEAN_WEIGHT:
         weight = weight / weight.mean()
     return ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)
 

@@ -18,7 +18,7 @@ def entropy_bits(counts: Array) -> Array:
 
 
 def weight_of_evidence(counts: Array) -> Array:
-    """log P(bin | event) - log P(bin | no event), from counts (2, bins); 0 for an empty bin."""
+    """The log of P(bin | event) / P(bin | no event), from counts (2, bins); 0 for an empty bin."""
     others, events = _smoothed_shares(counts)
     return np.log(np.divide(events, others, out=np.ones_like(events), where=others > 0))
 

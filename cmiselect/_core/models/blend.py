@@ -16,6 +16,8 @@ from cmiselect._core.threads import thread_map
 
 # Newton's method finds the weights. It stops when a step gains less than this many nats.
 MAX_STEPS, TOLERANCE = 8, 0.01
+# A step that overshoots is tried again at these shares of its length.
+STEP_LENGTHS = (1, 0.3, 0.1, 0)
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def mix(base: Array, changes: Array, loss: Loss, weight: Array) -> Array:
         hessian = loss.covariance(mean, changes[:, None], changes[None]) @ weight
         root = np.linalg.cholesky(hessian + (1e-9 * np.trace(hessian) + 1e-12) * np.eye(n))
         step = nnls(root.T, root.T @ weights - np.linalg.solve(root, gradient))[0] - weights
-        for length in (1, 0.3, 0.1, 0):
+        for length in STEP_LENGTHS:
             trial = (weights + length * step).astype(np.float32)
             if (gain := value - objective(trial)) >= 0:
                 break

@@ -20,7 +20,7 @@ class Estimator:
     """Hands the estimator numbers as they are, and categories as one flag per level."""
 
     estimator: Any
-    weighted: bool
+    takes_weights: bool
     takes_gaps: bool
     linear: bool = False
     ordinal: bool = False
@@ -32,19 +32,20 @@ class Estimator:
         folds, (slot_row, slot_fold) = problem.folds, problem.folds.slots
         X = self.design(problem, columns, [problem.matrix.column(j) for j in columns])
         prior = loss.prior(folds.train_weight)
+        # Sampling and merging rows give weights too. Without them, the classes' shares are off.
+        shift = (prior - loss.prior(folds.train.astype(np.float32))) * (not self.takes_weights)
 
         def fit_fold(fold: int) -> Any:
             stop_if_abandoned()
             train = folds.train[fold]
             if np.ptp(loss.y[train]) == 0:
                 return None
-            y, weight = loss.y[train], folds.weight[train] if self.weighted else None
-            return fit_clone(self.estimator, X[train], loss.seen_labels(y), weight)
+            return self.fit_rows(X[train], loss.seen_labels(loss.y[train]), folds.weight[train])
 
         def margin(X: Array, fold: int) -> Array:
             if fitted[fold] is None:
                 return np.repeat(prior[fold], len(X), axis=1)
-            return loss.predicted_margin(fitted[fold], X, loss.y[folds.train[fold]])
+            return loss.predicted_margin(fitted[fold], X, loss.y[folds.train[fold]]) + shift[fold]
 
         fitted = thread_map(fit_fold, range(len(prior)))
         held_out = np.empty((loss.n_outputs, len(slot_row)))
@@ -52,6 +53,12 @@ class Estimator:
             held_out[:, slot_fold == fold] = margin(X[slot_row[slot_fold == fold]], fold)
         return Fitted(
             held_out, lambda values, fold: margin(self.design(problem, columns, values), fold)
+        )
+
+    def fit_rows(self, X: Array, y: Array, weight: Array) -> Any:
+        """Fit a clone, with the weights if they differ and it takes any."""
+        return fit_clone(
+            self.estimator, X, y, weight if self.takes_weights and np.ptp(weight) else None
         )
 
     def design(self, problem: Problem, columns: Columns, values: list[Array]) -> Array:

@@ -15,6 +15,7 @@ PARAMETERS = {
     "gamma": 4.0,  # a split must be as strong as two standard errors
     "max_delta_step": 3.0,  # Newton's step overshoots for a rare class
 }
+# Shallower trees miss deep interactions, and deeper ones cost time without picking better.
 DEPTH, MAX_ROUNDS = 6, 60
 # Boosting stops when a round gains less than this share of the loss that is left, or of all that
 # was gained. The share falls with the root of the number of rows, as the estimate's error does.

@@ -11,6 +11,7 @@ from cmiselect._core.problem import Problem
 from cmiselect._core.ranks import bins_of, positions, signatures
 from cmiselect._core.threads import thread_map
 
+# A column gets about the root of the number of rows in bins, within these bounds.
 MIN_BINS, MAX_BINS = 7, 31
 # Each column's basis is its trend, its bend, a flag for gaps, and two faster waves.
 N_BASIS, GAP_FUNCTION = 5, 2

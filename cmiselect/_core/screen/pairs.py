@@ -17,7 +17,9 @@ MIN_ROWS = 2000
 PAIR_OVERHEAD_ROWS = 250
 # A column that varies in fewer rows than this, or this share, has too few to share with another.
 MIN_SUPPORT, MIN_SUPPORT_SHARE = 12, 0.01
+# The matrix of products is made in squares this wide, which fit the processor's cache.
 TILE = 768
+# Correlated columns inflate their products, so this many are checked before any is trusted.
 SHORTLIST = 64
 
 

@@ -1,6 +1,6 @@
 """What the current model leaves unexplained, in the form that score statistics need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,11 @@ from cmiselect._core.projection import main_directions, orthonormal, outside
 
 # Of many selected columns, only the first and last few are looked at.
 CONTEXT_COLUMNS = 16
-MAX_PARTNERS = 20
+# Each partner is one more vector in the product with all columns. They are clipped at this many
+# standard deviations, so that a few rows cannot make an interaction.
+MAX_PARTNERS, PARTNER_CLIP = 20, 3
+# Three-way interactions are sought with every two of this many of the first selected columns.
+PAIRED_COLUMNS = 6
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,28 @@ class Residuals:
         partners = context[:0]
         if coded and not linear:
             extra = [column.leading[1:] for column in coded]
-            terms = np.vstack([context[1:], *extra])[:MAX_PARTNERS]
-            partners = orthonormal([terms], curvature)[1:] * np.sqrt(curvature.sum())
-            partners = np.clip(partners, -3, 3)
+            partners = _partners(np.vstack([context[1:], *extra]), curvature)
         return cls(gradient, curvature, main_directions(gradient), context, partners)
+
+    def with_pair_partners(self) -> "Residuals":
+        """The same, with products of two selected columns as the partners."""
+        return replace(self, partners=_partners(pair_products(self.context[1:]), self.curvature))
 
     def outside(self, terms: Array) -> Array:
         """What is left of terms (terms, rows) once the selected columns are regressed out."""
         return outside(terms, self.context, self.curvature)
+
+
+def pair_products(terms: Array) -> Array:
+    """The products of every two of the first few terms, each on the scale of a term."""
+    terms = terms[:PAIRED_COLUMNS] / (terms[:PAIRED_COLUMNS].std(axis=1, keepdims=True) + 1e-20)
+    first, second = np.triu_indices(len(terms), 1)
+    return terms[first] * terms[second]
+
+
+def _partners(terms: Array, curvature: Array) -> Array:
+    scaled = orthonormal([terms[:MAX_PARTNERS]], curvature)[1:] * np.sqrt(curvature.sum())
+    return np.clip(scaled, -PARTNER_CLIP, PARTNER_CLIP)
 
 
 def context_columns(selected: Columns) -> Columns:

@@ -79,7 +79,7 @@ def score_exactly(terms: Array, residuals: Residuals) -> Array:
 
 
 def _interactions(statistic: Array, used: Array) -> Array:
-    """The evidence of products, together or alone: ``statistic`` is (columns, functions, products)."""
+    """The evidence of statistics (columns, functions, products), together or alone."""
     n_products = statistic.shape[2]
     together = excess(statistic.sum(axis=2).cumsum(axis=1), n_products * used.cumsum(axis=1))
     best_one = excess(statistic.max(axis=(1, 2)), 1) - 2 * np.log(n_products * statistic.shape[1])

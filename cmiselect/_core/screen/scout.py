@@ -14,7 +14,7 @@ LEADER_CELLS = 4_000_000
 SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
 # In-sample gains grow with the rows even for useless columns, which the lowest third of a pool
 # are. Their gain, this many times over, is taken from everyone.
-LUCK = 3.0
+LUCK, USELESS_SHARE = 3.0, 0.33
 
 
 def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> Array:
@@ -44,4 +44,4 @@ def scout(problem: Problem, margin: Array, selected: Columns, pool: list[int]) -
         stack_codes(coded), categorical, loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH
     )
     gains = gains[len(selected) :]
-    return gains - LUCK * np.quantile(gains, 0.33, method="lower")
+    return gains - LUCK * np.quantile(gains, USELESS_SHARE, method="lower")

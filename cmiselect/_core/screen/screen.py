@@ -78,6 +78,13 @@ class Screen:
             scores[pool] = scout(self.problem, margin, context_columns(selected), pool)
         return scores
 
+    def by_triples(self, margin: Array, selected: Columns, allowed: Array) -> Array:
+        """Score columns with their products with two selected columns at a time."""
+        if len(selected) < 2 or self.linear:
+            return np.full(len(allowed), -np.inf)
+        residuals = Residuals.of(self.problem, margin, selected, False).with_pair_partners()
+        return np.where(allowed, score_all(self.survey.blocks, residuals, False), -np.inf)
+
     def by_strength(self, margin: Array, allowed: Array) -> Array:
         """Score columns against shrunk margins, so that strength counts as well as novelty."""
         loss = self.problem.loss

@@ -1,7 +1,7 @@
 """Which features are still open, and which of them are worth a cross-fit."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import chdtrc
@@ -86,9 +86,8 @@ class Field:
         """The features that stand out from noise and could have the largest gain."""
         scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
         bar = max(CLOSE * scores.max(), self._noise)
-        chosen = [
-            i for i in top(scores, 1 + (len(self.selected) < EARLY_STEPS)) if scores[i] >= bar
-        ]
+        count = 2 if len(self.selected) < EARLY_STEPS else 1
+        chosen = [i for i in top(scores, count) if scores[i] >= bar]
         bar = max(UPSET * by_trees[scores.argmax()], self._noise + NOISE_MARGIN)
         chosen += [i for i in top(by_trees, 1) if by_trees[i] > bar]
         # A group's score is only a guess from its columns, so it never settles a step alone.
@@ -103,12 +102,18 @@ class Field:
         if problem.sample is not problem:
             screen = self.candidates.large_screen
             margin = problem.at(screen.problem, self.margin)
-            opinions, bar = (
-                [screen.by_products(margin, self.selected, self.allowed)],
-                bar + NOISE_MARGIN,
-            )
+            opinions = [screen.by_products(margin, self.selected, self.allowed)]
+            bar += NOISE_MARGIN
         scores = [self._by_feature(opinion) for opinion in opinions]
         return self._features([i for s in scores for i in top(s, OUTSIDERS) if s[i] > bar])
+
+    def third_of_three(self) -> list[Columns]:
+        """The feature, if any, that stands out only in its products with two selected columns."""
+        scores = self._by_feature(
+            self._screen.by_triples(self._margin, self.selected, self.allowed)
+        )
+        bar = self._noise + NOISE_MARGIN + np.maximum(self._by_feature(self._by_products), 0)
+        return self._features([i for i in top(scores, 1) if scores[i] > bar[i]])
 
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
         """Pairs of features that could pass, the number scanned, and a note if not all were."""
@@ -135,14 +140,10 @@ class Field:
 
     def strongest(self) -> list[Columns]:
         """The features that win a tie, best first: strong, and no near-copy of a selected one."""
-        ranking = top(
-            self._by_feature(self._screen.by_strength(self._margin, self.allowed)), TIE_POOL
-        )
-        features = [self.candidates.features[i] for i in ranking]
-        fresh = (
-            f for f in features if not all(self._screen.near_copy(j, self.selected) for j in f)
-        )
-        best = next(fresh, features[0])
+        scores = self._by_feature(self._screen.by_strength(self._margin, self.allowed))
+        features = [self.candidates.features[i] for i in top(scores, TIE_POOL)]
+        repeats = partial(self._screen.near_copy, selected=self.selected)
+        best = next((f for f in features if not all(map(repeats, f))), features[0])
         return [best, *(feature for feature in features[:2] if feature != best)]
 
     def next_best(self, feature: Columns) -> Columns | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from cmiselect._core.evidence import Evidence, Question
+from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns
 from cmiselect._core.search.candidates import Field
 from cmiselect._core.search.path import Rules, Step, flatten
@@ -24,6 +25,7 @@ class Contest:
     def __init__(self, field: Field, evidence: Evidence, rules: Rules) -> None:
         self.field, self.evidence, self.rules = field, evidence, rules
         self.note = ""
+        self._known: dict[Columns, float] = {}
 
     def leader(self) -> Step | None:
         """The finalist with the largest gain; None if nothing stood out in the screen."""
@@ -31,22 +33,24 @@ class Contest:
 
     def passes(self, step: Step, tol: float | None = None) -> bool:
         """Whether a step gains enough, and passes the test corrected for all its rivals."""
-        gain, level = self._gain(step.columns), self.rules.alpha / step.correction
+        gain, level = self._gains([step.columns])[0], self.rules.alpha / step.correction
         if gain <= 0 or gain < (self.rules.tol if tol is None else tol):
             return False
         return self.evidence.pvalues([self._ask(step.columns)], enough=level)[0] <= level
 
     def outsider(self) -> list[Step]:
-        """Another single feature that passes. At a fixed depth, only a tall table has any."""
+        """Another single feature that passes. At a fixed depth, fewer are tried."""
         problem, rules = self.evidence.problem, self.rules
-        tall = problem.sample is not problem and not rules.exhaustive
-        if not (rules.stops or tall):
-            return []
-        others = self.field.outsiders()
+        tall = problem.sample is not problem
+        others = [] if rules.exhaustive else self.field.third_of_three()
+        if not rules.exhaustive and (rules.stops or tall):
+            others += self.field.outsiders()
         if not tall:  # most fail the quick part of the test, and so need no cross-fit
             pvalues = self.evidence.quick_pvalues([self._ask(feature) for feature in others])
             level = rules.alpha / self._correction
             others = [feature for feature, p in zip(others, pvalues, strict=True) if p <= level]
+        if not (rules.stops or others):
+            return []
         ranked = self._rank(list(dict.fromkeys(self._finalists + others)))
         return next(([step] for step in ranked[:MAX_TESTED] if self.passes(step)), [])
 
@@ -74,7 +78,7 @@ class Contest:
 
     def stands_out(self, step: Step) -> bool:
         """Whether a gain is more than the best of so many candidates would have by luck."""
-        nats = self._gain(step.columns) * self.evidence.problem.n_rows
+        nats = self._gains([step.columns])[0] * self.evidence.problem.n_scored
         return self.rules.exhaustive or bool(nats > np.log(len(self.field.open)))
 
     def tie(self) -> Step:
@@ -99,9 +103,8 @@ class Contest:
 
     def _rank(self, features: list[Columns]) -> list[Step]:
         """Cross-fit features, and order them by gain. The earlier one wins a tie."""
-        questions, exhaustive = [self._ask(feature) for feature in features], self.rules.exhaustive
-        gains = self.evidence.gains(questions, and_test=[] if exhaustive else questions[:1])
-        nats = np.array([gain.value for gain in gains]) * self.evidence.problem.n_rows
+        exhaustive = self.rules.exhaustive
+        nats = self._gains(features, test_first=not exhaustive) * self.evidence.problem.n_scored
         tied = nats.max(initial=-np.inf) - (TIED_NATS_EXHAUSTIVE if exhaustive else TIED_NATS)
         order = [features[i] for i in np.argsort(-np.minimum(nats, tied), kind="stable")]
         return [self._single(feature, order[:2]) for feature in order]
@@ -113,5 +116,8 @@ class Contest:
     def _ask(self, columns: Columns) -> Question:
         return Question(self.field.selected, columns)
 
-    def _gain(self, columns: Columns) -> float:
-        return self.evidence.gains([self._ask(columns)])[0].value
+    def _gains(self, features: list[Columns], test_first: bool = False) -> Array:
+        questions = [self._ask(feature) for feature in features if feature not in self._known]
+        gains = self.evidence.gains(questions, and_test=questions[:test_first])
+        self._known.update((q.new, gain.value) for q, gain in zip(questions, gains, strict=True))
+        return np.array([self._known[feature] for feature in features])

@@ -57,8 +57,8 @@ class Adjuster:
         waves = [_waves(predicted) for _, predicted in self.related.values()]
         self.curves = orthonormal([outside(w, self.basis, self.weight) for w in waves], self.weight)
 
-    def regress(self, terms: Array, j: int | None = None) -> Array:
-        """As `adjust`, without neighbours. Terms of which only rounding is left become zero."""
+    def regress(self, terms: Array) -> Array:
+        """The residuals of terms (terms, rows); zeros where only rounding is left."""
         size = terms**2 @ self.weight
         for basis in (self.basis, self.curves, self.basis):  # rounding needs the last pass
             terms = outside(terms, basis, self.weight)

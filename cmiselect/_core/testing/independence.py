@@ -17,7 +17,7 @@ from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.projection import orthonormal
-from cmiselect._core.screen.residuals import context_columns
+from cmiselect._core.screen.residuals import context_columns, pair_products
 from cmiselect._core.testing.adjust import Adjuster
 from cmiselect._core.testing.tails import ResidualSums
 
@@ -27,15 +27,18 @@ Adjust: TypeAlias = Callable[[Array, int], Array]
 TRENDS_SHARE = 0.35
 CURVES_SHARE = 0.15
 BINS_SHARE = 0.05
-ALL_PRODUCTS_SHARE = 0.1
+ALL_PRODUCTS_SHARE = 0.07
+TRIPLES_SHARE = 0.03
 EACH_PRODUCT_SHARE = 0.15
 MODEL_SHARE = 0.2
 
-N_CURVES, N_BINS = 5, 24
+# Slow curves find smooth effects with few degrees of freedom, and bins find the narrow ones.
+SLOW_CURVES, N_BINS = 5, 24
 # Products within a block are tested among this many of its first columns.
 BLOCK_PRODUCT_COLUMNS = 4
 # Each row trains the models that score the others, which can double the sum's variance.
 CROSS_FIT_INFLATION = 2.0
+# Averaging over this many stand-ins adds one part in as many to the direction's variance.
 STAND_INS = 4
 # Neighbours guard against false evidence, so they are sought only if there is some evidence.
 WORTH_REFINING = 0.05
@@ -56,7 +59,7 @@ class IndependenceTest:
 
     def by_bases(self) -> float:
         """The p-value from fixed functions: trends, curves, bins and products."""
-        pvalue = self._best_family(self.adjuster.regress)
+        pvalue = self._best_family(lambda terms, _: self.adjuster.regress(terms))
         if pvalue < WORTH_REFINING and self.adjuster.related:
             pvalue = max(pvalue, self._best_family(self.adjuster.adjust))
         return pvalue
@@ -101,7 +104,7 @@ class IndependenceTest:
         curved = [j for j, column in coded.items() if len(column.curves)]
         yield stack(_trends), TRENDS_SHARE + (0 if curved else CURVES_SHARE + BINS_SHARE)
         if curved:
-            yield stack(lambda c: np.vstack([c.linear, c.curves[:N_CURVES]])), CURVES_SHARE
+            yield stack(lambda c: np.vstack([c.linear, c.curves[:SLOW_CURVES]])), CURVES_SHARE
         yield from self._interactions(dict(islice(coded.items(), BLOCK_PRODUCT_COLUMNS)), adjust)
         for j in curved:
             yield adjust(_bin_flags(coded[j].code), j), BINS_SHARE / len(curved)
@@ -109,7 +112,7 @@ class IndependenceTest:
     def _interactions(
         self, coded: dict[int, Coded], adjust: Adjust
     ) -> Iterator[tuple[Array, float]]:
-        """Products of new columns with each other, with each given one, and with all of those."""
+        """Products of new columns with each other, with each given one, with all, and with two."""
         partners = [self.problem.coded(j) for j in context_columns(self.given)]
         within, weight = list(combinations(coded.values(), 2)), self.adjuster.weight
         share = EACH_PRODUCT_SHARE / max(len(partners) + len(within), 1)
@@ -120,7 +123,9 @@ class IndependenceTest:
             yield _products(np.vstack(leading), orthonormal([partner.leading], weight)[1:]), share
         if len(partners) > 1:
             trends = orthonormal([partner.trend[None] for partner in partners], weight)
-            yield _products(np.array([terms[0] for terms in leading]), trends), ALL_PRODUCTS_SHARE
+            own = np.array([terms[0] for terms in leading])
+            yield _products(own, trends), ALL_PRODUCTS_SHARE
+            yield _products(own, pair_products(trends[1:])), TRIPLES_SHARE
 
 
 def _trends(column: Coded) -> Array:

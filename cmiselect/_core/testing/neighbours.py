@@ -19,6 +19,8 @@ ROUNDS, DEPTH = 2, 5
 PREDICTION_SCALE = 0.3
 # A row counts half when its neighbours' centre is this many mean squared offsets away.
 HALF_TRUST = 2.0
+# More standard deviations than lie between any two values of a well-behaved column.
+FAR = 8
 
 
 class Neighbours:
@@ -62,4 +64,4 @@ def _points(given: list[Coded], values: Array, predicted: Array) -> Array:
 
 def _coordinate(column: Coded) -> Array:
     """Distinct levels lie far apart, and so do gaps from values."""
-    return 4 * column.code if column.categorical else column.trend + 10 * np.isnan(column.code)
+    return FAR * column.code if column.categorical else column.trend + FAR * np.isnan(column.code)

@@ -12,6 +12,10 @@ from cmiselect._core.losses import Outcomes
 from cmiselect._core.matrix import Array
 
 MAX_NEWTON_STEPS = 12
+# A direction can absorb the noise of a few noisy rows, which hides their variance. So for a
+# continuous label the variance before fitting counts too; but no further than this, as a strong
+# effect in a few rows raises it as well.
+MAX_UNFITTED_DISPERSION = 3.0
 TINY = 1e-30
 
 
@@ -19,7 +23,7 @@ class ResidualSums:
     """The null distribution of weighted sums of a model's residuals."""
 
     def __init__(self, outcomes: Outcomes, weight: Array, units: Array | None) -> None:
-        self.observed, self.units = outcomes.observed, units
+        self.observed, self.pooled, self.units = outcomes.observed, outcomes.pooled, units
         self.value = outcomes.value.astype(np.float32)
         self.modelled = outcomes.probability.astype(np.float32)
         # Weights may depend on the label, as when they balance classes. An outcome with a large
@@ -65,6 +69,8 @@ class ResidualSums:
         if df == 0 or seen.sum() <= 0 or scale < 1e-20:
             return 1.0
         ratio, dispersion = self._likelihood_ratio(payoff / np.float32(scale), seen)
+        if self.pooled:
+            dispersion = max(dispersion, min(float(seen @ seen), MAX_UNFITTED_DISPERSION))
         statistic = min(seen.sum() ** 2, ratio) / inflation
         if self.units is None:
             return float(chdtrc(df, statistic / dispersion))
