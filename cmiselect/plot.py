@@ -117,7 +117,11 @@ def plot_gain_curve(
     counts = splitter.binning_table(0)["count"]
     for low, high, count in zip(edges, edges[1:], counts, strict=False):
         if high - low > (edges[-1] - edges[0]) / _MOST_LABELLED_CUTS:
-            where = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
+            where: dict[str, Any] = {
+                "transform": ax.get_xaxis_transform(),
+                "ha": "center",
+                "va": "top",
+            }
             ax.text(
                 (low + high) / 2,
                 0.98,

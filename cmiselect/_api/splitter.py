@@ -200,7 +200,7 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 return np.vstack(thread_map(encode, batches), dtype=float).T
             blocks = thread_map(lambda batch: sparse.csr_array(encode(batch), dtype=float), batches)
         binned = sparse.vstack([sparse.csr_array((0, data.shape[0])), *blocks]).T
-        return type(data)(binned if needed.all() else put_columns(binned, needed))
+        return type(native(data))(binned if needed.all() else put_columns(binned, needed))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the output columns: as the input, or under "onehot" as in ``age_18.5_to_42``.

@@ -37,7 +37,7 @@ def pool_levels(codes: Array) -> Array:
     )
     rank = np.argsort(np.lexsort((seen, -count)))
     if len(count) > MANY_LEVELS:
-        rank = np.minimum(rank, min(np.sum(count >= RARE_LEVEL_ROWS), MAX_LEVELS - 1))
+        rank = np.minimum(rank, min(int(np.sum(count >= RARE_LEVEL_ROWS)), MAX_LEVELS - 1))
     return rank[level].astype(np.uint8)
 
 

@@ -70,7 +70,7 @@ class Concordance:
         total = np.zeros(len(self.size))
         for i, (mass, labels) in enumerate(held_out):
             rest = held_out[:i] + held_out[i + 1 :]
-            seen, seen_labels = (sum(parts) for parts in zip(*rest, strict=True))
+            seen, seen_labels = (np.sum(parts, axis=0) for parts in zip(*rest, strict=True))
             mean = seen_labels.sum(axis=1, keepdims=True) / seen.sum()
             scores = (seen_labels - mean * seen) / (seen + 1 / len(level))
             for k, score in enumerate(scores):

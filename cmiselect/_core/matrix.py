@@ -99,7 +99,7 @@ class Matrix:
     def n_columns(self) -> int:
         return len(self.categorical)
 
-    def column(self, j: int) -> Array:
+    def column(self, j: int | np.integer[Any]) -> Array:
         """Column ``j``, dense, as float64."""
         if isinstance(self.storage, list):
             return np.asarray(self.storage[j][:], dtype=float)

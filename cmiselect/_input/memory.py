@@ -50,7 +50,7 @@ def _digest(matrix: Matrix) -> str:
     digest, stored = hashlib.sha256(matrix.categorical.tobytes()), matrix.storage
     if isinstance(stored, list):
         for batch in matrix.batches(np.arange(matrix.n_columns)):
-            digest.update(np.array([stored[j][:] for j in batch], dtype=float))
+            digest.update(np.array([stored[j][:] for j in batch], dtype=float).data)
     else:
         digest.update(joblib.hash([stored.indptr, stored.indices, stored.data]).encode())
     return digest.hexdigest()

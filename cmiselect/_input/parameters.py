@@ -106,7 +106,8 @@ def read_features(feature_groups: Any, names: Sequence[str]) -> list[tuple[int, 
     groups = feature_groups.values() if isinstance(feature_groups, dict) else feature_groups
     if groups is not None and not _is_list(groups):
         raise ValueError(f"feature_groups must be lists of columns; got {feature_groups!r}.")
-    features, grouped = [], set()
+    features = []
+    grouped: set[int] = set()
     for group in () if groups is None else groups:
         members = column_positions(group, names, "feature_groups") if _is_list(group) else []
         if not members:

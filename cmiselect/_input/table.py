@@ -126,7 +126,7 @@ def _checked_names(X: Any) -> Any:
 def _as_array(data: Any) -> Array:
     """NumPy alone would drop a mask, turn numbers beside text into text, and round integers."""
     if np.ma.isMaskedArray(data):
-        return np.where(np.ma.getmaskarray(data), None, data.data)
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     array = np.asarray(data)
     if isinstance(data, np.ndarray):
         return array
@@ -144,12 +144,10 @@ def _split(data: Any, categories: Collection[int]) -> tuple[Any, dict[int, Any]]
         if not stored.has_canonical_format:
             stored = stored.copy()
             stored.sum_duplicates()
-        wide = (
-            []
-            if is_plain(stored.data)
-            else np.flatnonzero(abs(stored).max(axis=0).toarray() > EXACT_INTEGERS)
-        )
-        return stored, {int(j): stored[:, [j]].toarray()[:, 0] for j in {*categories, *wide}}
+        wide: list[int] = []
+        if not is_plain(stored.data):
+            wide = np.flatnonzero(abs(stored).max(axis=0).toarray() > EXACT_INTEGERS).tolist()
+        return stored, {j: stored[:, [j]].toarray()[:, 0] for j in {*categories, *wide}}
 
     storage: list[Any] = [None] * n_columns
     if isinstance(data, nw.DataFrame):

@@ -52,8 +52,8 @@ def read_target(y: Any, sample_weight: Any, task: Any, n_rows: int) -> Target:
     weight = np.ones(n_rows) if sample_weight is None else read_weights(sample_weight, n_rows)
     rows = np.flatnonzero(weight)
     column = read_vector(y, "y", n_rows, category=task == "classification")
-    if column.kind == "category" and task == "regression":
-        column = read_vector(np.append(column.levels, None)[column.values], "y", n_rows)
+    if column.kind == "category" and column.levels is not None and task == "regression":
+        column = read_vector(np.array([*column.levels, None], object)[column.values], "y", n_rows)
         if column.kind == "category":
             raise ValueError("A regression needs numbers in y, but it holds text or categories.")
     values = _complete(column, rows, "y").astype(float)

@@ -37,18 +37,21 @@ def find_cuts(
     """
     column, depth = np.arange(len(low)), np.zeros(len(low), int)
     room = np.full(len(low), (limits.max_bins or np.inf) - 1)
-    waiting, gains, chosen = np.empty((5, 0), int), np.empty(0), []
+    # Parts with a worthwhile cut wait as rows of column, depth, low, high and cut.
+    waiting, gains, chosen = np.empty((5, 0), int), np.empty(0), [np.empty(0, int)]
     while True:
         live = (high - low > 1) & (depth < (limits.max_depth or np.inf)) & (room[column] > 0)
         parts = np.array([column, depth, low, high])[:, live]
-        cut, gain = _worthwhile_cuts(before, criterion, *parts[2:], grouped[parts[0]], limits)
+        cut, gain = _worthwhile_cuts(
+            before, criterion, low[live], high[live], grouped[column[live]], limits
+        )
         waiting = np.hstack([waiting, np.vstack([parts, cut])[:, cut >= 0]])
         gains = np.append(gains, gain[cut >= 0])
         now = room[waiting[0]] > 0
         if limits.max_bins is not None:
             now &= _best_of_each(waiting[0], gains, waiting[4], TIE * criterion.weight.sum())
         if not now.any():
-            return np.sort(np.concatenate([np.empty(0, int), *chosen]))
+            return np.sort(np.concatenate(chosen))
         column, depth, low, high, cut = waiting[:, now]
         waiting, gains = waiting[:, ~now], gains[~now]
         chosen.append(cut)

@@ -110,7 +110,10 @@ def _scan_tile(terms: Array, owner: Array, directions: Array, a: int, b: int) ->
     for direction in directions[1:]:
         np.maximum(strength, np.abs((terms[left] * direction) @ terms[right].T), out=strength)
     if b - a <= TILE:
-        strength[(owner[left, None] == owner[right]) | np.tri(*strength.shape, a - b, bool)] = 0
+        strength[
+            (owner[left, None] == owner[right])
+            | np.tri(len(strength), strength.shape[1], a - b, bool)
+        ] = 0
     partner = strength.argmax(axis=1)
     each = np.arange(len(partner))
     return np.array([a + each, b + partner, strength[each, partner]])

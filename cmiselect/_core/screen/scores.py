@@ -32,7 +32,7 @@ def score_all(blocks: list[Block], residuals: Residuals, linear: bool) -> Array:
         g, h = sums[..., :n_outputs], np.maximum(sums[..., n_outputs], 0)
         along, _, shared, crossed = np.split((block.basis @ sums) ** 2, ends[:-1], axis=2)
         size = np.einsum("cfb,cfb,cb->cf", block.basis, block.basis, h)
-        used = block.basis.any(axis=2)
+        used = np.asarray(block.basis.any(axis=2))
         left = np.maximum(size - shared.sum(axis=2), MIN_LEFT_BINNED * size)
         smooth = along.sum(axis=2) / (left + ridge * left / (size + ridge) + 1e-20)
         per_bin = np.einsum("cbk,cbk,cb->c", g, g, 1 / (h + ridge))

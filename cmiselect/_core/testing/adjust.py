@@ -72,7 +72,8 @@ class Adjuster:
     def stand_ins(self, j: int, draw: int) -> Array:
         """For each row, another whose value of column ``j`` it could as well have had."""
         if j in self.related:
-            return self._neighbours(j).rows.take(draw, axis=1, mode="wrap")
+            rows = self._neighbours(j).rows
+            return rows[:, draw % rows.shape[1]]
         return np.random.default_rng([self.problem.seed, draw]).permutation(self.problem.n_rows)
 
     def _neighbours(self, j: int) -> Neighbours:

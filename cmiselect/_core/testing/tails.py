@@ -74,8 +74,12 @@ class ResidualSums:
         statistic = min(seen.sum() ** 2, ratio) / inflation
         if self.units is None:
             return float(chdtrc(df, statistic / dispersion))
-        by_rows = chdtrc(df, statistic / max(dispersion, self._design_effect(direction)))
-        return max(float(by_rows), self._between_units(seen, variance / scale**2, df, inflation))
+        by_rows = chdtrc(
+            df, statistic / max(dispersion, self._design_effect(self.units, direction))
+        )
+        return max(
+            float(by_rows), _between_units(self.units, seen, variance / scale**2, df, inflation)
+        )
 
     def _likelihood_ratio(self, payoff: Array, seen: Array) -> tuple[float, float]:
         """Tilt the model towards the direction. Also compare what is left with its variance."""
@@ -99,9 +103,9 @@ class ResidualSums:
                 break
         return 2 * best, dispersion
 
-    def _design_effect(self, direction: Array) -> float:
+    def _design_effect(self, units: Array, direction: Array) -> float:
         """How much the correlation of residuals within units inflates the sum's variance."""
-        units, spread = self.units, np.sqrt(self.variance)
+        spread = np.sqrt(self.variance)
 
         def cross_terms(values: Array) -> float:
             return sum(np.sum(np.bincount(units, row) ** 2) - np.sum(row**2) for row in values)
@@ -110,11 +114,12 @@ class ResidualSums:
         terms = (direction * spread).astype(float)
         return float(1 + correlation * cross_terms(terms) / (np.sum(terms**2) + TINY))
 
-    def _between_units(self, seen: Array, variance: Array, df: int, inflation: float) -> float:
-        """An F-test that treats each unit's sum as one observation."""
-        sums, share = np.bincount(self.units, seen), np.bincount(self.units, variance)
-        n_units = 1 / (share @ share)
-        if n_units < 1.5:
-            return 1.0
-        spread = np.sum((sums - share * sums.sum()) ** 2 / (1 - share)) + TINY
-        return float(fdtrc(df, n_units - 1, sums.sum() ** 2 / (spread * df * inflation)))
+
+def _between_units(units: Array, seen: Array, variance: Array, df: int, inflation: float) -> float:
+    """An F-test that treats each unit's sum as one observation."""
+    sums, share = np.bincount(units, seen), np.bincount(units, variance)
+    n_units = 1 / (share @ share)
+    if n_units < 1.5:
+        return 1.0
+    spread = np.sum((sums - share * sums.sum()) ** 2 / (1 - share)) + TINY
+    return float(fdtrc(df, n_units - 1, sums.sum() ** 2 / (spread * df * inflation)))
