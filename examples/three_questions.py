@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -28,7 +29,7 @@ X = rng.normal(size=(2 * n, 4))
 y = X.sum(axis=1) + X[:, 0] * X[:, 1] + rng.logistic(size=2 * n) > 0
 first, *others = (
     model.fit(X[n:], y[n:]).predict_proba(X[:n])[:, 1]
-    for model in (LogisticRegression(), LogisticRegression(C=0.05), KNeighborsClassifier(50))
+    for model in (LogisticRegression(), LinearDiscriminantAnalysis(), KNeighborsClassifier(50))
 )
 for name, second in zip(("another linear model", "nearest neighbours"), others, strict=True):
     report(name, conditional_mutual_info(second, y[:n], given=first))

@@ -163,7 +163,12 @@ def test_spelling_is_remembered_for_transform():
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "cut"), [("$45,000", "$52,000", 48500), ("1.250", "1.750", 1.5)]
+    ("low", "high", "cut"),
+    [
+        ("$45,000", "$52,000", 48500),
+        ("1.250", "1.750", 1.5),
+        ("\uff11\uff0e\uff15", "2\xa0000", 1000.75),
+    ],
 )
 def test_text_that_only_looks_ambiguous(low, high, cut):
     fitted = InfoGainSplitter().fit([[low], [high], [" "]] * 20, [0, 1, 0] * 20)
@@ -205,7 +210,7 @@ def test_levels_are_matched_by_value():
 
 
 MAGNITUDES = {
-    "nanoseconds": lambda rank: np.datetime64("2024-01-01", "ns") + rank,
+    "nanoseconds": lambda rank: np.datetime64("2024-01-01", "ns") + rank.astype("m8[ns]"),
     "19 digits": lambda rank: 9 * 10**18 + rank,
     "19 digits and zero": lambda rank: np.where(rank > 0, 9 * 10**18 + rank, 0),
     "19 digits with a gap": lambda rank: pd.array(

@@ -36,11 +36,11 @@ def test_ridge_equals_scikit_learn(rng, classes, monkeypatch):
         X, np.digitize(y, [0, 1][: classes - 1]) if classes else y, classes, weight
     )
     design = np.vstack([np.ones(400), X.T]).astype(np.float32)
-    coefs = ridge.fit_ridge(design, np.array([[1e-6, 5, 5, 5, 5]]), problem.loss, problem.folds)[0]
+    coefs = ridge.fit_ridge(design, np.array([[1e-6, 1, 1, 1, 1]]), problem.loss, problem.folds)[0]
     model, labels = (
-        (LogisticRegression(C=0.2, tol=1e-8), problem.loss.y)
+        (LogisticRegression(tol=1e-8), problem.loss.y)
         if classes
-        else (Ridge(5), problem.loss.target[0])
+        else (Ridge(), problem.loss.target[0])
     )
     for coef, train in zip(coefs, problem.folds.train, strict=True):
         model.fit(X[train], labels[train], weight[train])
@@ -53,7 +53,7 @@ def test_mix_finds_the_best_weights_that_are_not_negative(rng):
     weights = mix(
         np.zeros((1, 5000), np.float32), changes, make_loss(y.astype(int), 2), np.ones(5000)
     )
-    free = LogisticRegression(C=1e9, fit_intercept=False).fit(changes[:2, 0].T, y).coef_[0]
+    free = 100 * LogisticRegression(fit_intercept=False).fit(100 * changes[:2, 0].T, y).coef_[0]
     np.testing.assert_allclose(weights, [*free, 0], atol=5e-3)
 
 

@@ -71,6 +71,13 @@ def test_power_against_what_only_trees_use(signal, rng):
     assert 1 in CMISelector().fit(X, signal(X) + rng.normal(size=3000)).selected_
 
 
+def test_linear_model_keeps_a_skewed_count_that_nearly_rules_out_a_class(rng):
+    y = rng.random(600) < 0.4
+    count = rng.lognormal(sigma=2, size=600) * (rng.random(600) < np.where(y, 0.002, 0.3))
+    X = np.column_stack([count, rng.normal(size=(600, 50))])
+    assert CMISelector(estimator="linear").fit(X, y).selected_.tolist() == [0]
+
+
 def test_rare_flag_with_a_strong_effect_on_a_rare_class(rng):
     X = rng.random((3000, 30)) < 0.004
     assert CMISelector().fit(X, X[:, 4] | (rng.random(3000) < 0.01)).selected_.tolist() == [4]

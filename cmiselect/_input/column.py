@@ -116,11 +116,11 @@ def _from_array(values: Array) -> Column:
 
 
 def _cell(value: Any) -> Any:
-    """None for any kind of gap; text without the spaces around it."""
+    """None for any kind of gap; text with plain single spaces between its words."""
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
     if isinstance(value, str):
-        return str(value).strip() or None
+        return " ".join(value.split()) or None
     if isinstance(value, complex):
         raise ValueError("Complex data not supported.")
     same = value == value  # false for NaN and NaT, and no boolean for pandas.NA

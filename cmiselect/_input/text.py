@@ -1,6 +1,7 @@
 """Recognise numbers and dates that arrive as text."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -110,7 +111,7 @@ def _read_all(words: list[str], spelling: str) -> tuple[list[Any], list[str]]:
 
 
 def _number(word: str, spelling: str) -> float:
-    word = word.replace("\N{MINUS SIGN}", "-")
+    word = unicodedata.normalize("NFKC", word).replace("\N{MINUS SIGN}", "-")
     if word.lstrip("+-").lower() in ("inf", "infinity"):
         return float(word)
     if (parts := _DECORATED.fullmatch(word)) is None:

@@ -4,7 +4,7 @@ Each function, less its expectation given the other columns, is multiplied by th
 the model without the candidate. The sum is near zero if either of the two is modelled well.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, islice
 from typing import TypeAlias
 
@@ -40,8 +40,8 @@ BLOCK_PRODUCT_COLUMNS = 4
 CROSS_FIT_INFLATION = 2.0
 # Averaging over this many stand-ins adds one part in as many to the direction's variance.
 STAND_INS = 4
-# Neighbours guard against false evidence, so they are sought only if there is some evidence.
-WORTH_REFINING = 0.05
+# Only a p-value below this is checked further, as against neighbouring rows.
+SOME_EVIDENCE = 0.05
 # The further a p-value falls below this, the less it matters by how much.
 OVERWHELMING = 1e-15
 
@@ -59,20 +59,12 @@ class IndependenceTest:
 
     def by_bases(self) -> float:
         """The p-value from fixed functions: trends, curves, bins and products."""
-        pvalue = self._best_family(lambda terms, _: self.adjuster.regress(terms))
-        if pvalue < WORTH_REFINING and self.adjuster.related:
-            pvalue = max(pvalue, self._best_family(self.adjuster.adjust))
+        if self.model.linear:
+            return self._by_linear_terms()
+        pvalue = self._best(self._families(lambda terms, _: self.adjuster.regress(terms)))
+        if pvalue < SOME_EVIDENCE and self.adjuster.related:
+            pvalue = max(pvalue, self._best(self._families(self.adjuster.adjust)))
         return pvalue
-
-    def _best_family(self, adjust: Adjust) -> float:
-        best = 1.0
-        for terms, share in self._families(adjust):
-            mix, statistic, df = self.sums.best_direction(terms)
-            if df and chdtrc(df, statistic) < best * share:
-                best = min(best, self.sums.pvalue(mix.astype(np.float32) @ terms, df) / share)
-            if best < OVERWHELMING:
-                break
-        return best
 
     def by_model(self) -> float:
         """The p-value along the direction that the fitted model itself found.
@@ -91,6 +83,28 @@ class IndependenceTest:
         two_sided = self.sums.pvalue(direction, 1, CROSS_FIT_INFLATION)
         return min(two_sided / 2 / MODEL_SHARE, 1.0)
 
+    def _by_linear_terms(self) -> float:
+        """A few large values mute the slope of a skewed column, so its rank may confirm it."""
+        coded = [self.problem.coded(j) for j in self.new]
+        values, trends = np.vstack([c.linear for c in coded]), np.vstack(list(map(_trends, coded)))
+        pvalue = self._best([(self.adjuster.regress(values), 1.0)])
+        if np.array_equal(values, trends):
+            return pvalue
+        if pvalue < SOME_EVIDENCE:
+            pvalue = min(pvalue, self._best([(self.adjuster.regress(trends), 1.0)]))
+        return min(2 * pvalue, 1.0)
+
+    def _best(self, families: Iterable[tuple[Array, float]]) -> float:
+        """The least p-value of some families, each divided by its share of the level."""
+        best = 1.0
+        for terms, share in families:
+            mix, statistic, df = self.sums.best_direction(terms)
+            if df and chdtrc(df, statistic) < best * share:
+                best = min(best, self.sums.pvalue(mix.astype(np.float32) @ terms, df) / share)
+            if best < OVERWHELMING:
+                break
+        return best
+
     def _families(self, adjust: Adjust) -> Iterator[tuple[Array, float]]:
         """Sets of adjusted functions of the new columns, each with its share of the level."""
         coded = {j: self.problem.coded(j) for j in self.new}
@@ -98,9 +112,6 @@ class IndependenceTest:
         def stack(terms: Callable[[Coded], Array]) -> Array:
             return np.vstack([adjust(terms(column), j) for j, column in coded.items()])
 
-        if self.model.linear:
-            yield stack(lambda column: column.linear), 1.0
-            return
         curved = [j for j, column in coded.items() if len(column.curves)]
         yield stack(_trends), TRENDS_SHARE + (0 if curved else CURVES_SHARE + BINS_SHARE)
         if curved:
