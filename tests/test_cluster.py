@@ -17,7 +17,7 @@ from cmiselect._core.search.greedy import Search
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
@@ -31,7 +31,6 @@ def sends(client, monkeypatch):
     monkeypatch.setattr(
         client, "scatter", lambda data, **kw: sent.append(data) or scatter(data, **kw)
     )
-    client.wait_for_workers(2, timeout=120)
     return sent
 
 

@@ -69,7 +69,9 @@ class Interrupting(LogisticRegression):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_neither_waits_for_running_fits_nor_starts_more(numbers):
+def test_ctrl_c_neither_waits_for_running_fits_nor_starts_more(numbers, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         CMISelector(3, estimator=Interrupting(), search="exhaustive", n_jobs=2).fit(*numbers)
     assert Interrupting.started[0].is_alive()
@@ -134,10 +136,11 @@ def test_imports_point_one_way(layer, allowed):
     assert imported == allowed
 
 
-def test_optional_libraries_are_not_needed():
+def test_optional_libraries_are_not_needed(tmp_path):
+    for name in ("pandas", "polars", "pyarrow", "matplotlib", "dask"):
+        (tmp_path / f"{name}.py").write_text("raise ModuleNotFoundError")
     script = (
-        "import sys; absent = ['pandas', 'polars', 'pyarrow', 'matplotlib', 'dask'];"
-        "sys.modules.update(dict.fromkeys(absent));"
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r});"
         "import cmiselect; X = [[i % 2, 'abc'[i % 3]] for i in range(90)];"
         "print(cmiselect.CMISelector().fit(X, [i % 3 == 0 for i in range(90)]).selected_)"
     )
