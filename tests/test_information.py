@@ -73,6 +73,14 @@ def test_multiclass_channel_in_bits(rng):
     assert result.unit == "bits"
 
 
+def test_category_with_over_a_thousand_levels(rng):
+    level = rng.integers(1200, size=24_000)
+    y = rng.normal(size=1200)[level] + rng.normal(size=24_000)
+    assert cmi(np.char.add("zip", level.astype(str)), y).value == pytest.approx(
+        np.log(2) / 2, abs=0.06
+    )
+
+
 def test_columns_that_matter_only_together(rng):
     a, b = rng.integers(2, size=(2, 1000))
     assert abs(cmi(a, a ^ b).value) < 0.005

@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     KFold,
+    LeaveOneOut,
     PredefinedSplit,
     RepeatedKFold,
     ShuffleSplit,
@@ -117,6 +118,11 @@ def test_bad_labels_and_weights(numbers, run, y, weight, message):
 def test_too_many_classes_are_refused(numbers):
     with pytest.raises(ValueError, match="limit is 256"):
         CMISelector(task="classification").fit(numbers[0], np.arange(600) // 2)
+
+
+def test_too_many_folds_are_refused(rng):
+    with pytest.raises(ValueError, match="limit of 500,000,000 folds x rows"):
+        cmi(*rng.normal(size=(2, 30_000)), cv=LeaveOneOut())
 
 
 def test_sorted_rows_are_shuffled(rng):

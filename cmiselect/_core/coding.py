@@ -9,8 +9,9 @@ from scipy.special import ndtri
 from cmiselect._core.matrix import Array, sort_dense
 from cmiselect._core.ranks import bins_of, positions
 
-# Levels are stored in a byte.
-MAX_LEVELS = 255
+# Trees and the screen tell this many levels apart. Smooth models, whose cost grows with the cube
+# of their terms, get flags for that many of the commonest.
+MAX_LEVELS, MAX_FLAGS = 4096, 255
 # In a category with more levels than this, those with fewer rows than that are pooled.
 MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
 # Curves are looked up at this many points of a column's range: too fine a grid to matter.
@@ -38,7 +39,7 @@ def pool_levels(codes: Array) -> Array:
     rank = np.argsort(np.lexsort((seen, -count)))
     if len(count) > MANY_LEVELS:
         rank = np.minimum(rank, min(int(np.sum(count >= RARE_LEVEL_ROWS)), MAX_LEVELS - 1))
-    return rank[level].astype(np.uint8)
+    return rank[level].astype(np.uint16)
 
 
 class Coded(Protocol):
@@ -77,7 +78,7 @@ class CodedCategory:
 
     @property
     def linear(self) -> Array:
-        return self._flags(len(self.share))
+        return self._flags(min(len(self.share), MAX_FLAGS))
 
     @property
     def curves(self) -> Array:

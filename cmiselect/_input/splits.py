@@ -53,7 +53,10 @@ def read_splits(cv: Any, X: Any, groups: Any, target: Target, n_rows: int) -> tu
         ignores_groups = type(cv).__module__.startswith("sklearn.") and not get_routing_for_object(
             cv
         ).consumes("split", ["groups"])
-        cv = cv.split(X, target.y, None if ignores_groups else groups)
+        arguments = (X, target.y, None if ignores_groups else groups)
+        if hasattr(cv, "get_n_splits"):
+            check_size(cv.get_n_splits(*arguments), n_rows)
+        cv = cv.split(*arguments)
 
     masks = []
     for split in cv:

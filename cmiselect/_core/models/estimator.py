@@ -8,6 +8,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from cmiselect._core.coding import MAX_FLAGS
 from cmiselect._core.losses import Loss
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
@@ -74,7 +75,7 @@ class Estimator:
     def _terms(self, values: Array, known: Array, categorical: bool) -> Array:
         """Infinities become the column's extremes; gaps become its median and a flag."""
         if categorical:
-            return (values[:, None] == np.arange(known.max() + 1)).astype(float)
+            return (values[:, None] == np.arange(min(known.max() + 1, MAX_FLAGS))).astype(float)
         if np.isfinite(values).all() and np.isfinite(known).all():
             return values
         finite = known[np.isfinite(known)] if np.isfinite(known).any() else np.array([-1.0, 1.0])

@@ -3,7 +3,7 @@
 import numpy as np
 import xgboost
 
-from cmiselect._core.coding import Coded
+from cmiselect._core.coding import MAX_LEVELS, Coded
 from cmiselect._core.folds import Folds
 from cmiselect._core.losses import Loss
 from cmiselect._core.matrix import Array
@@ -14,6 +14,7 @@ PARAMETERS = {
     "eta": 0.5,  # a few large steps pick as well as many small ones, and the blend rescales them
     "gamma": 4.0,  # a split must be as strong as two standard errors
     "max_delta_step": 3.0,  # Newton's step overshoots for a rare class
+    "max_cat_threshold": MAX_LEVELS,  # a split may send any number of levels each way
 }
 # Shallower trees miss deep interactions, and deeper ones cost time without picking better.
 DEPTH, MAX_ROUNDS = 6, 60

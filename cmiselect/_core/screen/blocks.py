@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.coding import FENCE, FENCE_TAIL, MAX_LEVELS
+from cmiselect._core.coding import FENCE, FENCE_TAIL
 from cmiselect._core.matrix import Array, Runs
 from cmiselect._core.problem import Problem
 from cmiselect._core.ranks import bins_of, positions, signatures
@@ -52,7 +52,7 @@ class Block:
     def codes(self, wanted: Array) -> Array:
         """The bin of each row in the columns that a mask picks: (columns, rows)."""
         n_rows = len(self.flags_per_row)
-        codes = np.repeat(self.left_out[wanted, None].astype(np.uint8), n_rows, axis=1)
+        codes = np.repeat(self.left_out[wanted, None].astype(np.uint16), n_rows, axis=1)
         column, code = np.divmod(self.flags, self.flags.dtype.type(self.width))
         kept = np.flatnonzero(wanted[column])
         row = np.repeat(np.arange(n_rows), self.flags_per_row)
@@ -64,11 +64,12 @@ def make_blocks(problem: Problem, linear: bool) -> list[Block]:
     """Bin every column. For a linear model, the trend is the value and not the rank."""
     matrix = problem.matrix
     width = int(np.clip(np.sqrt(problem.n_rows), MIN_BINS, MAX_BINS)) + 1
-    wide = np.zeros(matrix.n_columns, bool)
+    levels = np.zeros(matrix.n_columns, int)
     for j in np.flatnonzero(matrix.categorical):
-        wide[j] = matrix.column(j).max() >= width
-    batches = [(batch, width) for batch in matrix.batches(np.flatnonzero(~wide))]
-    batches += [(batch, MAX_LEVELS) for batch in matrix.batches(np.flatnonzero(wide))]
+        levels[j] = matrix.column(j).max() + 1
+    batches = [(batch, width) for batch in matrix.batches(np.flatnonzero(levels <= width))]
+    for batch in matrix.batches(np.flatnonzero(levels > width)):
+        batches.append((batch, int(levels[batch].max())))
     return thread_map(lambda batch: _make_block(problem, *batch, linear), batches)
 
 
