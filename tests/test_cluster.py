@@ -40,7 +40,7 @@ def path(X, y, **parameters):
 
 def test_fits_run_on_the_workers_and_data_travels_once(client, sends, mixed, monkeypatch):
     expected = path(*mixed)
-    monkeypatch.delattr("cmiselect._core.evidence.cross_fit")  # no fit can run in this process
+    monkeypatch.delattr("cmiselect._core.tasks.cross_fit")  # no fit can run in this process
     with joblib.parallel_config(backend="dask"):
         pd.testing.assert_frame_equal(path(*mixed), expected, check_exact=True)
     assert len(sends) == 1

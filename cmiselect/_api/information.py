@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from cmiselect._core.evidence import Evidence, Question
+from cmiselect._core.evidence import Evidence
 from cmiselect._core.matrix import Array
+from cmiselect._core.tasks import Question
 from cmiselect._core.threads import thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.problem import prepare
@@ -152,7 +153,8 @@ def conditional_mutual_info(
             random_state=random_state,
         )
         evidence = Evidence(job.problem, job.model)
-        gain, pvalue = evidence.gains(question, and_test=question)[0], evidence.pvalues(question)[0]
+        evidence.expect(gains=question, pvalues=question)
+        gain, pvalue = evidence.gains(question)[0], evidence.pvalues(question)[0]
     pointwise = np.append(gain.pointwise, np.nan)[job.row_in_problem] / size
     return CMIResult(
         gain.value / size, gain.se / size, pvalue, unit, pointwise, max(gain.n_units - 1, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cmiselect._core.folds import Folds
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.base import Fitted, Model
+from cmiselect._core.models.base import Fitted
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.threads import stop_if_abandoned, thread_map
 
@@ -33,16 +33,15 @@ class Gain:
     n_units: float  # the effective number of independent rows or groups
 
 
-def cross_fit(problem: Problem, model: Model, columns: Columns) -> CrossFit:
-    """Cross-fit the label on columns that are usable for the model."""
-    folds, sample = problem.folds, problem.sample
-    if not columns:
+def cross_fit(problem: Problem, fitted: Fitted[Array] | None, columns: Columns) -> CrossFit:
+    """Score every row with models that were fitted on the problem's sample, or with the prior."""
+    folds = problem.folds
+    if fitted is None:
         margin = folds.held_out(problem.loss.prior(folds.train_weight))
-    else:
-        fitted = model.fit(sample, sample.loss, columns)
+    elif problem.sample is problem:
         margin = fitted.held_out
-        if sample is not problem:
-            margin = predict_slots(fitted, folds, [problem.matrix.reader(j) for j in columns])
+    else:
+        margin = predict_slots(fitted, folds, [problem.matrix.reader(j) for j in columns])
     loss = problem.loss.take(folds.slots[0]).pointwise(margin.astype(float))
     return CrossFit(*(folds.per_row(values).astype(np.float32) for values in (margin, loss)))
 

@@ -1,19 +1,14 @@
 """Gains and p-values of candidate columns, each computed once, here or on a cluster."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from enum import Enum, auto
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from cmiselect._core.cluster import runner
-from cmiselect._core.crossfit import CrossFit, Gain, cross_fit, gain
-from cmiselect._core.matrix import Array
+from cmiselect._core.cluster import starter
+from cmiselect._core.crossfit import CrossFit, Gain, gain
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.testing.independence import IndependenceTest
+from cmiselect._core.tasks import Look, Question, Tasks
 
 # Cross-fits are kept for reuse up to this many rows x outputs in total.
 KEPT_CELLS, MIN_KEPT = 4_000_000, 6
@@ -24,49 +19,33 @@ SETTLED = 1e-8
 MODEL_YIELD, MODEL_NATS = 0.7, 4.0
 
 
-@dataclass(frozen=True)
-class Question:
-    """Asks what columns ``new`` add to columns ``given``."""
-
-    given: Columns
-    new: Columns
-
-
-class Look(Enum):
-    """The parts of the test, cheapest first."""
-
-    BASES = auto()
-    MODEL = auto()
-    MORE_ROWS = auto()
-
-
 class Evidence:
     """Answers questions about one problem with one model."""
 
     def __init__(self, problem: Problem, model: Model) -> None:
         self.problem, self.model = problem, model
-        self._run = runner(problem)
-        self._fits: dict[Columns, CrossFit] = {}
-        self._pvalues: dict[tuple[Question, Look], float] = {}
+        self._start = starter(Tasks(problem, model))
+        self._fits: dict[Columns, Callable[[], CrossFit]] = {}
+        self._pvalues: dict[tuple[Question, Look], Callable[[], float]] = {}
 
     def fit(self, columns: Columns) -> CrossFit:
         """The cross-fit on these columns."""
-        return self._compute([columns], [])[0]
+        return self._start_fit(columns)()
 
     def remember(self, columns: Columns, fit: CrossFit) -> None:
-        """Keep a cross-fit, and forget the one that was used longest ago if memory is short."""
-        key = self._key(columns)
-        self._fits.pop(key, None)
-        self._fits[key] = fit
-        if len(self._fits) > max(KEPT_CELLS // fit.margin.size, MIN_KEPT):
-            del self._fits[next(iter(self._fits))]
+        """Keep a cross-fit that was made elsewhere."""
+        self._keep(self._key(columns), lambda: fit)
 
-    def gains(self, questions: list[Question], and_test: Iterable[Question] = ()) -> list[Gain]:
-        """The cross-fitted gains. Tests that are likely to be wanted can run alongside."""
-        before = self._compute([q.given for q in questions], [])
-        tests = [(self._reduce(q), Look.BASES) for q in and_test]
-        after = self._compute([q.given + q.new for q in questions], tests)
-        return [gain(self.problem, *fits) for fits in zip(before, after, strict=True)]
+    def expect(self, gains: list[Question], pvalues: list[Question]) -> None:
+        """Give idle threads a head start on questions that are likely to be asked."""
+        for question in gains:
+            self._start_fit(question.given + question.new)
+        self._start_tests(pvalues, Look.BASES)
+
+    def gains(self, questions: list[Question]) -> list[Gain]:
+        """The cross-fitted gains."""
+        fits = [(self._start_fit(q.given), self._start_fit(q.given + q.new)) for q in questions]
+        return [gain(self.problem, before(), after()) for before, after in fits]
 
     def quick_pvalues(self, questions: list[Question]) -> list[float]:
         """Upper bounds on `pvalues` that need no cross-fit of the new columns."""
@@ -93,26 +72,30 @@ class Evidence:
         return [best[q] for q in questions]
 
     def _look(self, questions: list[Question], look: Look) -> list[float]:
-        tests = [(self._reduce(q), look) for q in questions]
-        self._compute([], tests)
-        return [self._pvalues.get(test, 1.0) for test in tests]
+        return [pvalue() for pvalue in self._start_tests(questions, look)]
 
-    def _compute(self, sets: list[Columns], tests: list[tuple[Question, Look]]) -> list[CrossFit]:
-        """Run the missing cross-fits and tests in one batch, and return the cross-fits."""
-        keys = [self._key(columns) for columns in sets]
-        fits = {key: self._fits[key] for key in keys if key in self._fits}
-        missing = [key for key in dict.fromkeys(keys) if key not in fits]
-        tests = [test for test in tests if test[0].new and test not in self._pvalues]
-        baselines = self._compute([q.given for q, _ in tests], []) if tests else []
-        tasks: list[Callable[[Problem], Any]] = [partial(_fit, self.model, key) for key in missing]
-        for test, baseline in zip(tests, baselines, strict=True):
-            tasks.append(partial(_test, self.model, *test, baseline.margin))
-        results = self._run(tasks) if tasks else []
-        fits.update(zip(missing, results, strict=False))
-        self._pvalues.update(zip(tests, results[len(missing) :], strict=True))
-        for key, fit in fits.items():
-            self.remember(key, fit)
-        return [fits[key] for key in keys]
+    def _start_tests(self, questions: list[Question], look: Look) -> list[Callable[[], float]]:
+        tests = [(self._reduce(q), look) for q in questions]
+        missing = [
+            test for test in dict.fromkeys(tests) if test[0].new and test not in self._pvalues
+        ]
+        baselines = [self._start_fit(q.given) for q, _ in missing]
+        for test, baseline in zip(missing, baselines, strict=True):
+            self._pvalues[test] = self._start(Tasks.pvalue, *test, baseline().margin)
+        return [self._pvalues.get(test, lambda: 1.0) for test in tests]
+
+    def _start_fit(self, columns: Columns) -> Callable[[], CrossFit]:
+        key = self._key(columns)
+        return self._keep(key, self._fits.get(key) or self._start(Tasks.cross_fit, key))
+
+    def _keep(self, key: Columns, fit: Callable[[], CrossFit]) -> Callable[[], CrossFit]:
+        """Keep a cross-fit, and forget the one that was used longest ago if memory is short."""
+        self._fits.pop(key, None)
+        self._fits[key] = fit
+        cells = self.problem.n_rows * self.problem.loss.n_outputs
+        if len(self._fits) > max(KEPT_CELLS // cells, MIN_KEPT):
+            del self._fits[next(iter(self._fits))]
+        return fit
 
     def _key(self, columns: Columns) -> Columns:
         return self.model.usable(self.problem.sample, columns)
@@ -123,15 +106,3 @@ class Evidence:
         return Question(
             *(tuple(j for j in part if j in usable) for part in (question.given, question.new))
         )
-
-
-def _fit(model: Model, columns: Columns, problem: Problem) -> CrossFit:
-    return cross_fit(problem, model, columns)
-
-
-def _test(model: Model, q: Question, look: Look, margin: Array, problem: Problem) -> float:
-    rows = problem.large_sample if look is Look.MORE_ROWS else problem.sample
-    test = IndependenceTest(rows, model, q.given, q.new, problem.at(rows, margin))
-    pvalue = test.by_model() if look is Look.MODEL else test.by_bases()
-    # A tall problem gets two chances, on its two samples, so each has half of the level.
-    return pvalue if problem.sample is problem else min(2 * pvalue, 1.0)

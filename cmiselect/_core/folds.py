@@ -16,8 +16,9 @@ class Folds:
     test: Array  # (folds, rows) booleans
     weight: Array  # (rows,)
 
-    def take(self, rows: Array, weight: Array) -> "Folds":
-        """The same folds on some of the rows, with new weights."""
+    def take(self, rows: Array, weight: Array | None = None) -> "Folds":
+        """The same folds on some of the rows, with new weights if any are given."""
+        weight = self.weight[rows] if weight is None else weight
         return Folds(self.train[:, rows], self.test[:, rows], weight)
 
     @cached_property

@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Generic, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -24,7 +24,7 @@ _current = _Current()
 
 @contextmanager
 def thread_pool(n_jobs: int | None) -> Iterator[None]:
-    """Let `thread_map` use ``n_jobs`` threads, with BLAS and OpenMP on one thread in each.
+    """Let jobs use ``n_jobs`` threads, with BLAS and OpenMP on one thread in each.
 
     That also makes a fit safe after a fork, where a team of OpenMP threads would hang.
     """
@@ -43,10 +43,34 @@ def thread_pool(n_jobs: int | None) -> Iterator[None]:
     try:
         with _single_threaded_blas.hold(), openmp.limit(limits=1):
             yield
+            finished.set()
+            pool.shutdown(cancel_futures=True)  # work that was started in vain ends here
     finally:
         _current.pool = outer
         finished.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Job(Generic[Result]):
+    """A call that starts on the current pool. Without a pool, it runs only if it is asked for."""
+
+    def __init__(self, function: Callable[[], Result]) -> None:
+        pool = _current.pool
+        self._call: Callable[[], Result] | None = function
+        self._future: Future[Result] = Future() if pool is None else pool.submit(function)
+        self._queued = pool is not None
+
+    def take_back(self) -> None:
+        """Make the call here if no thread will, or if this pool thread would wait on a queue."""
+        call, self._call = self._call, None
+        if call and (not self._queued or (_current.finished and self._future.cancel())):
+            self._future = Future()
+            self._future.set_result(call())
+
+    def result(self) -> Result:
+        """Wait for the call to return."""
+        self.take_back()
+        return self._future.result()
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -54,15 +78,14 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     items = list(items)
     if _current.pool is None or len(items) < 2:
         return [function(item) for item in items]
-    futures = [_current.pool.submit(function, item) for item in items]
-    # A pool thread takes back whatever has not started, so it never waits on a queue.
-    in_pool = _current.finished is not None
-    own = {i: function(items[i]) for i, f in enumerate(futures) if in_pool and f.cancel()}
-    return [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+    jobs = [Job(partial(function, item)) for item in items]
+    for job in jobs:
+        job.take_back()
+    return [job.result() for job in jobs]
 
 
 def stop_if_abandoned() -> None:
-    """End a long task whose fit was interrupted."""
+    """End a long task whose fit is over, or was interrupted."""
     if _current.finished is not None and _current.finished.is_set():
         raise CancelledError
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from cmiselect._core.losses import Loss
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns, Problem
 
@@ -33,5 +32,5 @@ class Model(Protocol):
     def usable(self, problem: Problem, columns: Columns) -> Columns:
         """The columns that can make a difference; sorted, if their order makes none."""
 
-    def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
+    def fit(self, problem: Problem, columns: Columns) -> Fitted[Array]:
         """Fit each fold on usable columns. The result predicts from their raw values."""

@@ -33,8 +33,8 @@ class Blend:
     def usable(self, problem: Problem, columns: Columns) -> Columns:
         return tuple(sorted(problem.varying(columns) if self.linear else problem.distinct(columns)))
 
-    def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
-        folds = problem.folds
+    def fit(self, problem: Problem, columns: Columns) -> Fitted[Array]:
+        loss, folds = problem.loss, problem.folds
         order = _strongest_first(problem, loss, columns)
         coded = [problem.coded(columns[i]) for i in order]
         prior = loss.prior(folds.train_weight).astype(np.float32)

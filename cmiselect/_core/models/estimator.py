@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from cmiselect._core.coding import MAX_FLAGS
-from cmiselect._core.losses import Loss
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
 from cmiselect._core.problem import Columns, Problem
@@ -29,8 +28,8 @@ class Estimator:
     def usable(self, problem: Problem, columns: Columns) -> Columns:
         return problem.varying(columns)
 
-    def fit(self, problem: Problem, loss: Loss, columns: Columns) -> Fitted[Array]:
-        folds, (slot_row, slot_fold) = problem.folds, problem.folds.slots
+    def fit(self, problem: Problem, columns: Columns) -> Fitted[Array]:
+        loss, folds, (slot_row, slot_fold) = problem.loss, problem.folds, problem.folds.slots
         X = self.design(problem, columns, [problem.matrix.column(j) for j in columns])
         prior = loss.prior(folds.train_weight)
         # Sampling and merging rows give weights too. Without them, the classes' shares are off.

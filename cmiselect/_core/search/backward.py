@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmiselect._core.evidence import Evidence, Question
+from cmiselect._core.evidence import Evidence
 from cmiselect._core.problem import Columns
 from cmiselect._core.search.path import Rules, Step, flatten
+from cmiselect._core.tasks import Question
 
 
 def prune(evidence: Evidence, steps: tuple[Step, ...], rules: Rules) -> tuple[Step, ...]:

@@ -82,18 +82,22 @@ class Field:
         """Every open feature."""
         return sorted(self._features(self.open.tolist()))
 
-    def finalists(self) -> list[Columns]:
-        """The features that stand out from noise and could have the largest gain."""
-        scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
+    def favourites(self) -> list[Columns]:
+        """The features that stand out from noise by products, and could have the largest gain."""
+        scores = self._by_feature(self._by_products)
         bar = max(CLOSE * scores.max(), self._noise)
         count = 2 if len(self.selected) < EARLY_STEPS else 1
         chosen = [i for i in top(scores, count) if scores[i] >= bar]
-        bar = max(UPSET * by_trees[scores.argmax()], self._noise + NOISE_MARGIN)
-        chosen += [i for i in top(by_trees, 1) if by_trees[i] > bar]
         # A group's score is only a guess from its columns, so it never settles a step alone.
         if chosen and self.candidates.sizes.max() > 1:
             chosen += top(scores, OUTSIDERS)
         return self._features(chosen)
+
+    def challengers(self) -> list[Columns]:
+        """The feature, if any, that trees clearly prefer to the best by products."""
+        scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
+        bar = max(UPSET * by_trees[scores.argmax()], self._noise + NOISE_MARGIN)
+        return self._features([i for i in top(by_trees, 1) if by_trees[i] > bar])
 
     def outsiders(self) -> list[Columns]:
         """The features to try before giving up. A tall table is now screened on more rows."""

@@ -4,11 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cmiselect._core.evidence import Evidence, Question
+from cmiselect._core.evidence import Evidence
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns
 from cmiselect._core.search.candidates import Field
 from cmiselect._core.search.path import Rules, Step, flatten
+from cmiselect._core.tasks import Question
+from cmiselect._core.threads import Job
 
 # The share of alpha that goes to pairs. The rest goes to single features.
 PAIR_SHARE = 0.2
@@ -95,7 +97,13 @@ class Contest:
 
     @cached_property
     def _finalists(self) -> list[Columns]:
-        return self.field.everyone() if self.rules.exhaustive else self.field.finalists()
+        if self.rules.exhaustive:
+            return self.field.everyone()
+        favourites = self.field.favourites()
+        challengers = Job(self.field.challengers)
+        questions = [self._ask(feature) for feature in favourites]
+        self.evidence.expect(gains=questions, pvalues=questions[:1])
+        return list(dict.fromkeys(favourites + challengers.result()))
 
     @property
     def _correction(self) -> float:
@@ -104,7 +112,7 @@ class Contest:
     def _rank(self, features: list[Columns]) -> list[Step]:
         """Cross-fit features, and order them by gain. The earlier one wins a tie."""
         exhaustive = self.rules.exhaustive
-        nats = self._gains(features, test_first=not exhaustive) * self.evidence.problem.n_scored
+        nats = self._gains(features) * self.evidence.problem.n_scored
         tied = nats.max(initial=-np.inf) - (TIED_NATS_EXHAUSTIVE if exhaustive else TIED_NATS)
         order = [features[i] for i in np.argsort(-np.minimum(nats, tied), kind="stable")]
         return [self._single(feature, order[:2]) for feature in order]
@@ -116,8 +124,8 @@ class Contest:
     def _ask(self, columns: Columns) -> Question:
         return Question(self.field.selected, columns)
 
-    def _gains(self, features: list[Columns], test_first: bool = False) -> Array:
+    def _gains(self, features: list[Columns]) -> Array:
         questions = [self._ask(feature) for feature in features if feature not in self._known]
-        gains = self.evidence.gains(questions, and_test=questions[:test_first])
+        gains = self.evidence.gains(questions)
         self._known.update((q.new, gain.value) for q, gain in zip(questions, gains, strict=True))
         return np.array([self._known[feature] for feature in features])

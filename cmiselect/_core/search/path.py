@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
-from cmiselect._core.evidence import Evidence, Question
+from cmiselect._core.evidence import Evidence
 from cmiselect._core.problem import Columns
+from cmiselect._core.tasks import Question
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def describe(evidence: Evidence, given: Columns, steps: Iterable[Step]) -> tuple
         for feature in step.features:
             single.append(Question(given, feature))
             given += feature
-    gains = iter(evidence.gains(single, and_test=joint))
+    evidence.expect(gains=single, pvalues=joint)
+    gains = iter(evidence.gains(single))
     rows = []
     for step, pvalue in zip(steps, evidence.pvalues(joint), strict=True):
         for feature, other in zip(step.features, reversed(step.features), strict=True):

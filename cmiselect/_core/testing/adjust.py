@@ -69,12 +69,12 @@ class Adjuster:
         terms = self.regress(terms)
         return self._neighbours(j).contrast(terms) if j in self.related else terms
 
-    def stand_ins(self, j: int, draw: int) -> Array:
-        """For each row, another whose value of column ``j`` it could as well have had."""
+    def stand_ins(self, j: int, count: int) -> Array:
+        """For each row, others whose value of column ``j`` it could as well have had."""
         if j in self.related:
-            rows = self._neighbours(j).rows
-            return rows[:, draw % rows.shape[1]]
-        return np.random.default_rng([self.problem.seed, draw]).permutation(self.problem.n_rows)
+            return self._neighbours(j).rows.take(np.arange(count), axis=1, mode="wrap").T
+        rng = np.random.default_rng(self.problem.seed)
+        return np.array([rng.permutation(self.problem.n_rows) for _ in range(count)])
 
     def _neighbours(self, j: int) -> Neighbours:
         if j not in self._found:

@@ -13,8 +13,8 @@ from scipy.special import chdtrc
 
 from cmiselect._core.coding import Coded
 from cmiselect._core.crossfit import predict_slots
-from cmiselect._core.matrix import Array
-from cmiselect._core.models.base import Model
+from cmiselect._core.matrix import Array, SomeRows
+from cmiselect._core.models.base import Fitted
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.projection import orthonormal
 from cmiselect._core.screen.residuals import context_columns, pair_products
@@ -50,35 +50,33 @@ class IndependenceTest:
     """Tests whether columns ``new`` say anything of the label that columns ``given`` do not."""
 
     def __init__(
-        self, problem: Problem, model: Model, given: Columns, new: Columns, margin: Array
+        self, problem: Problem, linear: bool, given: Columns, new: Columns, margin: Array
     ) -> None:
-        self.problem, self.model, self.given, self.new = problem, model, given, new
+        self.problem, self.linear, self.given, self.new = problem, linear, given, new
         weight = problem.folds.scored_weight
         self.sums = ResidualSums(problem.loss.outcomes(margin, weight), weight, problem.units)
-        self.adjuster = Adjuster(problem, given, new, self.sums.curvature, model.linear)
+        self.adjuster = Adjuster(problem, given, new, self.sums.curvature, linear)
 
     def by_bases(self) -> float:
         """The p-value from fixed functions: trends, curves, bins and products."""
-        if self.model.linear:
+        if self.linear:
             return self._by_linear_terms()
         pvalue = self._best(self._families(lambda terms, _: self.adjuster.regress(terms)))
         if pvalue < SOME_EVIDENCE and self.adjuster.related:
             pvalue = max(pvalue, self._best(self._families(self.adjuster.adjust)))
         return pvalue
 
-    def by_model(self) -> float:
-        """The p-value along the direction that the fitted model itself found.
+    def by_model(self, fitted: Fitted[Array], columns: Columns) -> float:
+        """The p-value along the direction that the model on all the columns itself found.
 
         That is its margin, less its margin with the new columns taken from similar rows.
         """
-        problem = self.problem
-        fitted = self.model.fit(problem, problem.loss, self.given + self.new)
-        direction = fitted.held_out.copy()
-        readers = [problem.matrix.reader(j) for j in self.given]
-        for draw in range(STAND_INS):
-            swapped = [problem.matrix.column(j)[self.adjuster.stand_ins(j, draw)] for j in self.new]
-            both = readers + [values.take for values in swapped]
-            direction -= predict_slots(fitted, problem.folds, both) / STAND_INS
+        problem, each = self.problem, np.arange(self.problem.n_rows)
+        rows = dict.fromkeys(self.given, np.tile(each, STAND_INS))
+        rows |= {j: self.adjuster.stand_ins(j, STAND_INS).ravel() for j in self.new}
+        readers = [SomeRows(problem.matrix.column(j), rows[j]).__getitem__ for j in columns]
+        swapped = predict_slots(fitted, problem.folds.take(np.tile(each, STAND_INS)), readers)
+        direction = fitted.held_out - swapped.reshape(len(swapped), STAND_INS, -1).mean(axis=1)
         direction = self.adjuster.regress(problem.folds.per_row(direction).astype(np.float32))
         two_sided = self.sums.pvalue(direction, 1, CROSS_FIT_INFLATION)
         return min(two_sided / 2 / MODEL_SHARE, 1.0)
