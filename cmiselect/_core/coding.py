@@ -46,6 +46,7 @@ class Coded(Protocol):
     """One column at some rows. Every array is float32, with rows along its last axis."""
 
     categorical: bool
+    tame: bool  # whether its linear terms have light tails
 
     @property
     def code(self) -> Array:
@@ -74,7 +75,7 @@ class CodedCategory:
 
     share: Array  # of each level
     code: Array
-    categorical = True
+    categorical = tame = True
 
     @property
     def linear(self) -> Array:

@@ -1,6 +1,6 @@
 """Cross-fitting: every row is scored by models that never saw it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +47,7 @@ def cross_fit(problem: Problem, fitted: Fitted[Array] | None, columns: Columns) 
 
 
 def predict_slots(
-    fitted: Fitted[Array], folds: Folds, readers: list[Callable[[Array], Array]]
+    fitted: Fitted[Array], folds: Folds, readers: Sequence[Callable[[Array], Array]]
 ) -> Array:
     """Held-out margins (outputs, slots) for the values that a reader of each column gives."""
     row, slot_fold = folds.slots

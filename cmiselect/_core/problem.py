@@ -21,6 +21,8 @@ SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 500_000
 LARGE_SAMPLE = 5
 # Coded columns are kept for reuse up to this many rows in total.
 CODED_ROWS = 4_000_000
+# Trees get this many bins per root of the number of rows, within bounds. More find no more.
+BINS_PER_ROOT, BIN_BOUNDS = 2, (16, 255)
 
 
 @dataclass(eq=False)
@@ -61,8 +63,7 @@ class Problem:
         """The function that codes values of column ``j``."""
         if j not in self._coders:
             values = self.matrix.column(j)
-            # Finer bins than this cost time and find no more with this many rows.
-            n_bins = int(np.clip(2 * np.sqrt(self.n_rows), 16, 255))
+            n_bins = int(np.clip(BINS_PER_ROOT * np.sqrt(self.n_rows), *BIN_BOUNDS))
             self._coders[j] = (
                 CategoryCoder(values) if self.matrix.categorical[j] else NumberCoder(values, n_bins)
             )

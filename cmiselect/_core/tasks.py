@@ -9,6 +9,7 @@ from cmiselect._core.crossfit import CrossFit, cross_fit
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.testing.baseline import Baseline
 from cmiselect._core.testing.independence import IndependenceTest
 
 # A test may need the models of a step's finalists again, so this many of the latest are kept.
@@ -37,6 +38,7 @@ class Tasks:
     def __init__(self, problem: Problem, model: Model) -> None:
         self.problem, self.model = problem, model
         self._fitted = lru_cache(KEPT_MODELS)(partial(model.fit, problem.sample))
+        self._latest: Baseline | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tasks, (self.problem, self.model)
@@ -49,7 +51,11 @@ class Tasks:
         """One part of the test, from the held-out margins of the given columns."""
         problem, given, new = self.problem, question.given, question.new
         rows = problem.large_sample if look is Look.MORE_ROWS else problem.sample
-        test = IndependenceTest(rows, self.model.linear, given, new, problem.at(rows, margin))
+        baseline = self._latest
+        if baseline is None or baseline.given != given or baseline.problem is not rows:
+            baseline = Baseline(rows, self.model.linear, given, problem.at(rows, margin))
+            self._latest = baseline if rows is problem.sample else None  # the other is too large
+        test = IndependenceTest(baseline, new)
         if look is Look.MODEL:
             columns = self.model.usable(rows, given + new)
             pvalue = test.by_model(self._fitted(columns), columns)

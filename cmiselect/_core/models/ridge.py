@@ -12,7 +12,7 @@ from cmiselect._core.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
 # Stop once an iteration gains less than this many nats per fold, over all its rows.
-TOLERANCE = 0.2
+TOLERANCE = 0.5
 MAX_BACKTRACKS = 6
 TINY = 1e-20
 

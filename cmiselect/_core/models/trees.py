@@ -1,5 +1,7 @@
 """Boosted trees through xgboost's native interface, with all folds boosted in step."""
 
+from typing import Any
+
 import numpy as np
 import xgboost
 
@@ -20,10 +22,26 @@ PARAMETERS = {
 DEPTH, MAX_ROUNDS = 6, 60
 # Boosting stops when a round gains less than this share of the loss that is left, or of all that
 # was gained. The share falls with the root of the number of rows, as the estimate's error does.
-MIN_PROGRESS, AT_ROWS = 0.015, 4000
+MIN_PROGRESS, AT_ROWS = 0.03, 4000
 # Up to this many rows x outputs, a call costs more than its work, so one booster grows the
 # trees of every fold. Above it, each fold has its own booster and its own thread.
 SHARED_BOOSTER_CELLS = 20_000
+# xgboost sorts each column to find its bins. From this many cells on, it is quicker to show it a
+# short table of all the codes first.
+SORTED_CELLS = 50_000
+
+
+def quantised(codes: Array, categorical: Array, shared: bool = False) -> xgboost.DMatrix:
+    """Codes (rows, columns) in xgboost's own form, for one thread unless they are ``shared``."""
+    types = ["c" if flag else "q" for flag in categorical]
+    options: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": 1}
+    if codes.size < SORTED_CELLS and not shared:
+        return xgboost.DMatrix(codes, **options)
+    last = np.fmax.reduce(codes, axis=0, initial=0)
+    every_code = np.minimum(np.arange(last.max() + 1)[:, None], last)
+    return xgboost.QuantileDMatrix(
+        codes, ref=xgboost.QuantileDMatrix(every_code, **options), **options
+    )
 
 
 class Forest:
@@ -34,14 +52,12 @@ class Forest:
     """
 
     def __init__(
-        self, codes: Array, categorical: Array, n_outputs: int, depth: int, roaming: bool = False
+        self, data: xgboost.DMatrix, n_outputs: int, depth: int, roaming: bool = False
     ) -> None:
-        types = ["c" if flag else "q" for flag in categorical]
-        self.data = xgboost.DMatrix(codes, feature_types=types, enable_categorical=True, nthread=1)
         shape = {"max_depth": depth, "num_target": n_outputs, "base_score": 0.0, "nthread": 1}
-        self.booster = xgboost.Booster(PARAMETERS | shape, [self.data])
+        self.data, self.booster = data, xgboost.Booster(PARAMETERS | shape, [data])
         self.roaming, self.rounds = roaming, 0
-        self.sums = np.zeros((n_outputs, len(codes)), np.float32)
+        self.sums = np.zeros((n_outputs, data.num_row()), np.float32)
 
     def grow(self, gradient: Array, curvature: Array) -> Array:
         """Add a tree for each output, and return the trees' sums. All are (outputs, rows)."""
@@ -68,9 +84,16 @@ def stack_codes(coded: list[Coded]) -> Array:
     return np.stack([column.code for column in coded], axis=1)
 
 
+def tree_input(
+    coded: list[Coded], rows: slice = slice(None), shared: bool = False
+) -> xgboost.DMatrix:
+    """Coded columns, ready for a forest."""
+    categorical = np.array([column.categorical for column in coded])
+    return quantised(stack_codes(coded)[rows], categorical, shared)
+
+
 def split_gains(
-    codes: Array,
-    categorical: Array,
+    data: xgboost.DMatrix,
     loss: Loss,
     weight: Array,
     start: Array,
@@ -78,12 +101,12 @@ def split_gains(
     depth: int,
 ) -> Array:
     """The gain of each column in a few rounds of boosting on all rows, from margins ``start``."""
-    forest, margin = Forest(codes, categorical, loss.n_outputs, depth), start
+    forest, margin = Forest(data, loss.n_outputs, depth), start
     for _ in range(rounds):
         dispersion = loss.dispersion(np.average(loss.pointwise(margin), weights=weight))
         scale = (weight / dispersion).astype(np.float32)
         margin = start + forest.grow(*loss.derivatives(margin, scale))
-    gains = np.zeros(len(categorical))
+    gains = np.zeros(data.num_col())
     for name, gain in forest.booster.get_score(importance_type="total_gain").items():
         gains[int(name[1:])] = gain
     return gains
@@ -95,10 +118,8 @@ def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
     n_folds, n_outputs, n_rows = len(weight), loss.n_outputs, len(folds.weight)
     share = n_folds if n_rows * n_outputs <= SHARED_BOOSTER_CELLS else 1
     teams = [slice(fold, fold + share) for fold in range(0, n_folds, share)]
-    codes, categorical = stack_codes(coded), np.array([column.categorical for column in coded])
-    forests = thread_map(
-        lambda _: Forest(codes, categorical, share * n_outputs, DEPTH, len(teams) > 1), teams
-    )
+    data = tree_input(coded, shared=len(teams) > 1)
+    forests = [Forest(data, share * n_outputs, DEPTH, len(teams) > 1) for _ in teams]
     prior = loss.prior(folds.train_weight).astype(np.float32)
     margins, scored = np.repeat(prior, n_rows, axis=2), loss.take(folds.slots[0])
 

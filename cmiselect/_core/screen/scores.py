@@ -13,7 +13,6 @@ from cmiselect._core.threads import thread_map
 RIDGE_ROWS = 4.0
 # Binning hides a column's last few per cent, so no less is left after regressing out others.
 MIN_LEFT_BINNED = 0.03
-MIN_LEFT_EXACT = 1e-4
 # The best of all thresholds behaves like a chi-square with about this many degrees of freedom.
 THRESHOLD_DF = 3
 
@@ -62,20 +61,6 @@ def correlate_all(blocks: list[Block], vectors: Array) -> Array:
     return _by_column(
         blocks, lambda block: (block.basis[:, :1] @ block.sums(by_row, totals))[:, 0] ** 2
     )
-
-
-def score_exactly(terms: Array, residuals: Residuals) -> Array:
-    """Score terms (terms, rows) one by one, with the selected columns regressed out.
-
-    This finds what bins blur: the small difference between two columns that are nearly alike.
-    """
-    r = residuals
-    size = terms**2 @ r.curvature
-    left = np.maximum(r.outside(terms) ** 2 @ r.curvature, MIN_LEFT_EXACT * size) + 1e-20
-    statistic = ((terms @ r.gradient.T) ** 2).sum(axis=1) / (
-        left * (1 + RIDGE_ROWS / terms.shape[1])
-    )
-    return excess(statistic, len(r.gradient))
 
 
 def _interactions(statistic: Array, used: Array) -> Array:

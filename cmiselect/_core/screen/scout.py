@@ -1,9 +1,11 @@
 """A few rounds of boosting on the training rows, which see interactions that products miss."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.trees import split_gains, stack_codes
+from cmiselect._core.models.trees import quantised, split_gains, tree_input
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.screen.blocks import Block
 
@@ -30,18 +32,22 @@ def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> A
     loss, weight = problem.loss, problem.folds.scored_weight
     gains = np.zeros(len(alone))
     gains[columns[order]] = split_gains(
-        codes[order].T, categorical, loss, weight, prior, LEADER_ROUNDS, LEADER_DEPTH
+        quantised(codes[order].T, categorical), loss, weight, prior, LEADER_ROUNDS, LEADER_DEPTH
     )
     return gains
 
 
-def scout(problem: Problem, margin: Array, selected: Columns, pool: list[int]) -> Array:
-    """The gain of each column of a pool, when trees on it and the selected fit the residuals."""
-    coded = [problem.coded(j) for j in (*selected, *pool)]
-    categorical = np.array([column.categorical for column in coded])
-    loss, weight = problem.loss, problem.folds.scored_weight
-    gains = split_gains(
-        stack_codes(coded), categorical, loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH
-    )
-    gains = gains[len(selected) :]
-    return gains - LUCK * np.quantile(gains, USELESS_SHARE, method="lower")
+class Scout:
+    """Compares a pool of columns, by trees on it and the selected ones that fit the residuals."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        # Preparing the columns costs more than the trees, and a narrow table's never change.
+        self._input = lru_cache(1)(lambda columns: tree_input([problem.coded(j) for j in columns]))
+
+    def gains(self, margin: Array, columns: Columns, pool: list[int]) -> Array:
+        """The gains of a pool, in trees on some columns that include it."""
+        loss, weight = self.problem.loss, self.problem.folds.scored_weight
+        found = split_gains(self._input(columns), loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH)
+        gains = found[[columns.index(j) for j in pool]]
+        return gains - LUCK * np.quantile(gains, USELESS_SHARE, method="lower")

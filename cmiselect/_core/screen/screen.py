@@ -12,17 +12,22 @@ from cmiselect._core.screen.blocks import Block, make_blocks
 from cmiselect._core.screen.pairs import PairScan, scan_pairs
 from cmiselect._core.screen.parts import find_parts
 from cmiselect._core.screen.residuals import Residuals, context_columns
-from cmiselect._core.screen.scores import score_all, score_exactly
-from cmiselect._core.screen.scout import lead, scout
+from cmiselect._core.screen.scores import score_all
+from cmiselect._core.screen.scout import Scout, lead
+from cmiselect._core.screen.slopes import score_by_fitting, score_exactly
 
 # The best columns by products, and the leaders of the all-column fit, get a closer look.
 POOL = 12
 LEADERS = 12
+# For a linear model the pool is larger, as a skewed column may rank far below its worth.
+LINEAR_POOL = 48
+# In a table of at most this many columns, trees compare them all, and need no leaders.
+NARROW = 64
 # When the evidence runs out, another strong column, which helps to confirm the selected ones, is
 # a better bet than the luckiest new one. So the tie-break moves predictions this far to the prior.
 SHRINK = 0.75
 # A column whose correlation with a selected one is above this confirms nothing.
-NEAR_COPY = 0.9
+NEAR_COPY = 0.8
 
 
 @dataclass(frozen=True)
@@ -31,16 +36,17 @@ class Survey:
 
     blocks: list[Block]
     signatures: Array
-    leaders: Array  # each column's gain in the all-column fit
+    leaders: Array  # each column's gain in the all-column fit; in a narrow table, its score alone
 
     @classmethod
     def of(cls, problem: Problem, linear: bool, trees: bool) -> "Survey":
         blocks, columns = make_blocks(problem, linear), tuple(range(problem.matrix.n_columns))
         leaders = np.zeros(len(columns))
-        if trees and len(columns) > POOL + LEADERS:
+        if trees:
             prior = _prior(problem)
-            alone = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)
-            leaders = lead(problem, blocks, prior, alone)
+            leaders = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)
+            if len(columns) > NARROW:
+                leaders = lead(problem, blocks, prior, leaders)
         return cls(blocks, np.array(problem.signatures(columns)), leaders)
 
 
@@ -49,6 +55,7 @@ class Screen:
 
     def __init__(self, problem: Problem, survey: Survey, linear: bool) -> None:
         self.problem, self.survey, self.linear = problem, survey, linear
+        self.scout = Scout(problem)
         problem.record_signatures(np.arange(len(survey.signatures)), survey.signatures)
 
     def by_products(self, margin: Array, selected: Columns, allowed: Array) -> Array:
@@ -56,26 +63,26 @@ class Screen:
         problem = self.problem
         residuals = Residuals.of(problem, margin, selected, self.linear)
         scores = np.where(allowed, score_all(self.survey.blocks, residuals, self.linear), -np.inf)
-        pool = [
-            j
-            for j in top(scores, 2 * POOL if self.linear else POOL)
-            if not problem.matrix.categorical[j]
-        ]
-        if pool and selected:
-            terms = np.array([problem.coded(j).linear[0] for j in pool])
-            scores[pool] = np.maximum(scores[pool], score_exactly(terms, residuals))
+        pool = top(scores, LINEAR_POOL if self.linear else POOL)
+        if pool := [j for j in pool if not problem.matrix.categorical[j]]:
+            scores[pool] = self._look_closer(pool, scores[pool], residuals, margin)
         return scores
 
     def by_trees(self, margin: Array, selected: Columns, by_products: Array) -> Array:
         """A second opinion on the best columns; the others get -inf."""
-        scores = np.full(len(by_products), -np.inf)
-        leading = np.isfinite(by_products) & (self.survey.leaders > 0)
-        pool = top(by_products, POOL if self.survey.leaders.any() else POOL + LEADERS)
-        pool = list(
-            dict.fromkeys(pool + top(np.where(leading, self.survey.leaders, -np.inf), LEADERS))
-        )
-        if selected and len(pool) > 1 and not self.linear:
-            scores[pool] = scout(self.problem, margin, context_columns(selected), pool)
+        scores, leaders = np.full(len(by_products), -np.inf), self.survey.leaders
+        if self.linear or not selected:
+            return scores
+        allowed = np.isfinite(by_products)
+        if len(scores) <= NARROW:
+            columns = self.problem.distinct(tuple(top(leaders, NARROW)))
+        else:
+            leading = np.where(allowed & (leaders > 0), leaders, -np.inf)
+            best = (*context_columns(selected), *top(by_products, POOL), *top(leading, LEADERS))
+            columns = tuple(dict.fromkeys(best))
+        pool = [j for j in columns if allowed[j]]
+        if len(pool) > 1:
+            scores[pool] = self.scout.gains(margin, columns, pool)
         return scores
 
     def by_triples(self, margin: Array, selected: Columns, allowed: Array) -> Array:
@@ -117,6 +124,21 @@ class Screen:
 
         found = find_parts(self.problem, self.survey.blocks, wholes, selected, allowed)
         return {whole: parts for whole, parts in found.items() if rough_pvalue(parts) < level}
+
+    def _look_closer(
+        self, pool: list[int], by_bins: Array, residuals: Residuals, margin: Array
+    ) -> Array:
+        """Better scores for a few numeric columns."""
+        coded = [self.problem.coded(j) for j in pool]
+        terms = np.array([column.linear[0] for column in coded])
+        scores = score_exactly(terms, residuals)
+        if not self.linear:
+            return np.maximum(scores, by_bins)
+        skewed = np.array([not column.tame for column in coded])
+        fitted = score_by_fitting(terms[skewed], self.problem, margin)
+        scores[skewed] = np.maximum(scores[skewed], fitted)
+        has_gaps = [len(column.linear) > 1 for column in coded]  # which only the bins scored
+        return np.where(has_gaps, np.maximum(scores, by_bins), scores)
 
 
 def top(scores: Array, n: int) -> list[int]:

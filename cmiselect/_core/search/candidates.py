@@ -16,10 +16,14 @@ from cmiselect._core.search.path import flatten
 # The best feature by products is a finalist. In the first few steps, which matter most and cost
 # least, so is the second if its score comes this close.
 EARLY_STEPS, CLOSE = 5, 0.7
-# The best by trees joins them if trees prefer it by this factor.
-UPSET = 1.25
+# The best by trees joins them if trees prefer it by this factor, and if it scores this much above
+# noise, as gains on the training rows flatter it.
+UPSET, UPSET_MARGIN = 1.25, 30
 # The best of m useless columns scores about 2 log(m), less this. A finalist scores more.
 NOISE_MARGIN = 4
+# Once the evidence has run dry, a cross-fit of trees is nearly always in vain. A finalist must
+# then score this much more.
+DRY_MARGIN = 12
 # Before a search gives up, it tests this many of the best by each opinion, and this many pairs.
 OUTSIDERS, MAX_PAIRS = 4, 2
 # A pair is cross-fitted only if fewer useless pairs than this would score as high.
@@ -58,10 +62,11 @@ class Candidates:
         known, order = set(taken), np.argsort(~self.varies, kind="stable")
         return next(self.features[i] for i in order if self.features[i] not in known)
 
-    def given(self, selected: Columns, margin: Array) -> "Field":
+    def given(self, selected: Columns, margin: Array, dry: bool) -> "Field":
         """The field of candidates once some columns are selected."""
         spent = np.append(self.signatures[list(selected)], CONSTANT)
-        return Field(self, selected, margin, self.eldest & ~np.isin(self.signatures, spent))
+        allowed = self.eldest & ~np.isin(self.signatures, spent)
+        return Field(self, selected, margin, allowed, dry and not self.model.linear)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ class Field:
     selected: Columns
     margin: Array  # held-out margins of all rows, given the selected columns
     allowed: Array  # a mask of the columns that could still add something
+    dry: bool  # whether nothing has passed the test since a wider look failed
 
     @cached_property
     def open(self) -> Array:
@@ -85,7 +91,7 @@ class Field:
     def favourites(self) -> list[Columns]:
         """The features that stand out from noise by products, and could have the largest gain."""
         scores = self._by_feature(self._by_products)
-        bar = max(CLOSE * scores.max(), self._noise)
+        bar = max(CLOSE * scores.max(), self._noise + DRY_MARGIN * self.dry)
         count = 2 if len(self.selected) < EARLY_STEPS else 1
         chosen = [i for i in top(scores, count) if scores[i] >= bar]
         # A group's score is only a guess from its columns, so it never settles a step alone.
@@ -95,9 +101,11 @@ class Field:
 
     def challengers(self) -> list[Columns]:
         """The feature, if any, that trees clearly prefer to the best by products."""
-        scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
-        bar = max(UPSET * by_trees[scores.argmax()], self._noise + NOISE_MARGIN)
-        return self._features([i for i in top(by_trees, 1) if by_trees[i] > bar])
+        return [] if self.dry else self._best_by_trees(UPSET_MARGIN)
+
+    def long_shots(self) -> list[Columns]:
+        """The same, however little it stands out."""
+        return self._best_by_trees(NOISE_MARGIN)
 
     def outsiders(self) -> list[Columns]:
         """The features to try before giving up. A tall table is now screened on more rows."""
@@ -174,6 +182,11 @@ class Field:
     @cached_property
     def _by_trees(self) -> Array:
         return self._screen.by_trees(self._margin, self.selected, self._by_products)
+
+    def _best_by_trees(self, above_noise: float) -> list[Columns]:
+        scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
+        bar = max(UPSET * by_trees[scores.argmax()], self._noise + above_noise)
+        return self._features([i for i in top(by_trees, 1) if by_trees[i] > bar])
 
     def _by_feature(self, scores: Array) -> Array:
         """A group scores as its best column, plus whatever its others score above zero."""

@@ -19,6 +19,8 @@ PAIR_SHARE = 0.2
 TIED_NATS, TIED_NATS_EXHAUSTIVE = 2.0, 1e-6
 # How many candidates are tested, in order of gain, before the search looks at pairs.
 MAX_TESTED = 4
+# A gain of this many nats more than luck would give is decisive, which is enough at a fixed depth.
+DECISIVE_NATS = 6
 
 
 class Contest:
@@ -32,6 +34,12 @@ class Contest:
     def leader(self) -> Step | None:
         """The finalist with the largest gain; None if nothing stood out in the screen."""
         return next(iter(self._rank(self._finalists)), None)
+
+    def accepts(self, step: Step) -> bool:
+        """Whether a step is good enough to be taken without a wider look."""
+        return (not self.rules.stops and self._above_luck(step) > DECISIVE_NATS) or self.passes(
+            step
+        )
 
     def passes(self, step: Step, tol: float | None = None) -> bool:
         """Whether a step gains enough, and passes the test corrected for all its rivals."""
@@ -51,6 +59,8 @@ class Contest:
             pvalues = self.evidence.quick_pvalues([self._ask(feature) for feature in others])
             level = rules.alpha / self._correction
             others = [feature for feature, p in zip(others, pvalues, strict=True) if p <= level]
+        if rules.stops and not rules.exhaustive:  # what only trees see, only the slow part shows
+            others += self.field.long_shots()
         if not (rules.stops or others):
             return []
         ranked = self._rank(list(dict.fromkeys(self._finalists + others)))
@@ -80,8 +90,7 @@ class Contest:
 
     def stands_out(self, step: Step) -> bool:
         """Whether a gain is more than the best of so many candidates would have by luck."""
-        nats = self._gains([step.columns])[0] * self.evidence.problem.n_scored
-        return self.rules.exhaustive or bool(nats > np.log(len(self.field.open)))
+        return self.rules.exhaustive or self._above_luck(step) > 0
 
     def tie(self) -> Step:
         """The winner when no gain stands out, so that all are as good as tied."""
@@ -108,6 +117,11 @@ class Contest:
     @property
     def _correction(self) -> float:
         return len(self.field.open) / (1 - PAIR_SHARE)
+
+    def _above_luck(self, step: Step) -> float:
+        """The nats that a step gains over all rows, less those of the best useless candidate."""
+        nats = self._gains([step.columns])[0] * self.evidence.problem.n_scored
+        return float(nats - np.log(len(self.field.open)))
 
     def _rank(self, features: list[Columns]) -> list[Step]:
         """Cross-fit features, and order them by gain. The earlier one wins a tie."""

@@ -30,12 +30,13 @@ class Search:
 
     def step(self, path: Path) -> Path:
         """Add the finalist with the largest gain. If it adds nothing, look wider."""
-        field = self.candidates.given(path.columns, self.evidence.fit(path.columns).margin)
+        margin = self.evidence.fit(path.columns).margin
+        field = self.candidates.given(path.columns, margin, path.looked_wider)
         if len(field.open) == 0:
             return self._after_the_last_candidate(path)
         contest = Contest(field, self.evidence, self.rules)
         leader = contest.leader()
-        if leader and contest.passes(leader):
+        if leader and contest.accepts(leader):
             return self._add(replace(path, looked_wider=False), leader)
         if not path.looked_wider:
             found = contest.outsider() or contest.pair() or contest.parts()

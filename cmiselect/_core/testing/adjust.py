@@ -4,16 +4,11 @@ import numpy as np
 
 from cmiselect._core.losses import Gaussian
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.smooth import design_matrix
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.projection import main_directions, orthonormal, outside
+from cmiselect._core.testing.baseline import Baseline
 from cmiselect._core.testing.neighbours import Neighbours
 
-# The regression on the given columns has at most one term for this many rows.
-ROWS_PER_TERM = 8
-MAX_TERMS = 1000
-# Every row keeps this share of the average weight, so that the regression knows all of them.
-WEIGHT_FLOOR = 0.05
 # A new column is related to the given ones if they explain this much of it. Curves of its
 # prediction then join the regression, and its neighbours can be looked for.
 RELATED_R2, N_WAVES = 0.05, 6
@@ -25,35 +20,24 @@ class Adjuster:
 
     Whatever such a regression misses, the model of the label may miss too, and the shared error
     would pass for evidence. Neighbouring rows share that error, so subtracting their mean
-    cancels it. For a ``linear`` model, only linear terms are regressed out: to it, a product of
+    cancels it. For a linear model, only linear terms are regressed out: to it, a product of
     given columns is news.
     """
 
-    def __init__(
-        self, problem: Problem, given: Columns, new: Columns, curvature: Array, linear: bool
-    ) -> None:
-        self.problem, self.given = problem, given
-        floor = WEIGHT_FLOOR * curvature.mean() + 1e-20
-        self.weight = (curvature + floor * (problem.folds.scored_weight > 0)).astype(np.float32)
-        terms = []
-        if given:
-            limit = max(min(problem.n_rows // ROWS_PER_TERM, MAX_TERMS), len(given)) + 1
-            terms.append(
-                design_matrix([problem.coded(j) for j in given], curved=not linear)[0][1:limit]
-            )
-        self.basis = orthonormal(terms, self.weight)
-
-        values = outside(np.array([_summary(problem, j) for j in new]), self.basis[:1], self.weight)
-        errors = outside(values, self.basis, self.weight)
+    def __init__(self, baseline: Baseline, new: Columns) -> None:
+        self.baseline, self.basis, self.weight = baseline, baseline.basis, baseline.weight
+        self.problem = problem = baseline.problem
+        # One column at a time, so that rounding, and so its neighbours, do not depend on the rest.
+        values = np.array([outside(_summary(problem, j), self.basis[:1], self.weight) for j in new])
+        errors = np.array([outside(own, self.basis, self.weight) for own in values])
         freedom = max(1 - len(self.basis) / problem.n_rows, 0.1) ** 2  # as if left out of the fit
         r2 = 1 - errors**2 @ self.weight / (freedom * (values**2 @ self.weight) + 1e-30)
         related = [
             i
-            for i in np.argsort(-r2, kind="stable")[: 0 if linear else MAX_RELATED]
+            for i in np.argsort(-r2, kind="stable")[: 0 if baseline.linear else MAX_RELATED]
             if r2[i] > RELATED_R2
         ]
         self.related = {new[i]: (values[i], values[i] - errors[i]) for i in related}
-        self._found: dict[int, Neighbours] = {}
         waves = [_waves(predicted) for _, predicted in self.related.values()]
         self.curves = orthonormal([outside(w, self.basis, self.weight) for w in waves], self.weight)
 
@@ -77,9 +61,10 @@ class Adjuster:
         return np.array([rng.permutation(self.problem.n_rows) for _ in range(count)])
 
     def _neighbours(self, j: int) -> Neighbours:
-        if j not in self._found:
-            self._found[j] = Neighbours(self.problem, self.given, *self.related[j])
-        return self._found[j]
+        found = self.baseline.neighbours
+        if j not in found:
+            found[j] = Neighbours(self.problem, self.baseline.given, *self.related[j])
+        return found[j]
 
 
 def _summary(problem: Problem, j: int) -> Array:

@@ -15,11 +15,9 @@ from cmiselect._core.coding import Coded
 from cmiselect._core.crossfit import predict_slots
 from cmiselect._core.matrix import Array, SomeRows
 from cmiselect._core.models.base import Fitted
-from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.projection import orthonormal
-from cmiselect._core.screen.residuals import context_columns, pair_products
+from cmiselect._core.problem import Columns
 from cmiselect._core.testing.adjust import Adjuster
-from cmiselect._core.testing.tails import ResidualSums
+from cmiselect._core.testing.baseline import Baseline
 
 Adjust: TypeAlias = Callable[[Array, int], Array]
 
@@ -47,19 +45,16 @@ OVERWHELMING = 1e-15
 
 
 class IndependenceTest:
-    """Tests whether columns ``new`` say anything of the label that columns ``given`` do not."""
+    """Tests whether columns ``new`` say anything of the label that the baseline's do not."""
 
-    def __init__(
-        self, problem: Problem, linear: bool, given: Columns, new: Columns, margin: Array
-    ) -> None:
-        self.problem, self.linear, self.given, self.new = problem, linear, given, new
-        weight = problem.folds.scored_weight
-        self.sums = ResidualSums(problem.loss.outcomes(margin, weight), weight, problem.units)
-        self.adjuster = Adjuster(problem, given, new, self.sums.curvature, linear)
+    def __init__(self, baseline: Baseline, new: Columns) -> None:
+        self.baseline, self.new = baseline, new
+        self.problem, self.sums = baseline.problem, baseline.sums
+        self.adjuster = Adjuster(baseline, new)
 
     def by_bases(self) -> float:
         """The p-value from fixed functions: trends, curves, bins and products."""
-        if self.linear:
+        if self.baseline.linear:
             return self._by_linear_terms()
         pvalue = self._best(self._families(lambda terms, _: self.adjuster.regress(terms)))
         if pvalue < SOME_EVIDENCE and self.adjuster.related:
@@ -72,7 +67,7 @@ class IndependenceTest:
         That is its margin, less its margin with the new columns taken from similar rows.
         """
         problem, each = self.problem, np.arange(self.problem.n_rows)
-        rows = dict.fromkeys(self.given, np.tile(each, STAND_INS))
+        rows = dict.fromkeys(self.baseline.given, np.tile(each, STAND_INS))
         rows |= {j: self.adjuster.stand_ins(j, STAND_INS).ravel() for j in self.new}
         readers = [SomeRows(problem.matrix.column(j), rows[j]).__getitem__ for j in columns]
         swapped = predict_slots(fitted, problem.folds.take(np.tile(each, STAND_INS)), readers)
@@ -122,19 +117,17 @@ class IndependenceTest:
         self, coded: dict[int, Coded], adjust: Adjust
     ) -> Iterator[tuple[Array, float]]:
         """Products of new columns with each other, with each given one, with all, and with two."""
-        partners = [self.problem.coded(j) for j in context_columns(self.given)]
-        within, weight = list(combinations(coded.values(), 2)), self.adjuster.weight
-        share = EACH_PRODUCT_SHARE / max(len(partners) + len(within), 1)
+        baseline, within = self.baseline, list(combinations(coded.values(), 2))
+        share = EACH_PRODUCT_SHARE / max(len(baseline.each) + len(within), 1)
         for a, b in within:
             yield self.adjuster.regress(_products(a.leading, b.leading)), share
         leading = [adjust(column.leading, j) for j, column in coded.items()]
-        for partner in partners:
-            yield _products(np.vstack(leading), orthonormal([partner.leading], weight)[1:]), share
-        if len(partners) > 1:
-            trends = orthonormal([partner.trend[None] for partner in partners], weight)
+        for partner in baseline.each:
+            yield _products(np.vstack(leading), partner), share
+        if len(baseline.each) > 1:
             own = np.array([terms[0] for terms in leading])
-            yield _products(own, trends), ALL_PRODUCTS_SHARE
-            yield _products(own, pair_products(trends[1:])), TRIPLES_SHARE
+            yield _products(own, baseline.trends), ALL_PRODUCTS_SHARE
+            yield _products(own, baseline.pairs), TRIPLES_SHARE
 
 
 def _trends(column: Coded) -> Array:

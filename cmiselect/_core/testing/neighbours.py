@@ -7,16 +7,18 @@ from scipy.spatial import KDTree
 from cmiselect._core.coding import Coded
 from cmiselect._core.losses import Gaussian
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.trees import split_gains, stack_codes
+from cmiselect._core.models.trees import split_gains, tree_input
 from cmiselect._core.problem import Columns, Problem
 
 # Subtracting the mean of this many adds one part in as many to a variance.
-NEIGHBOURS = 16
+NEIGHBOURS = 12
 # Distance is measured in the few columns that have at least this share of the gain in a short
-# fit of the candidate, each scaled by that share, and in the candidate's prediction.
+# fit of the candidate on some rows, each scaled by that share, and in the candidate's prediction.
 MAX_AXES, MIN_SHARE = 4, 0.02
-ROUNDS, DEPTH = 2, 5
+ROUNDS, DEPTH, FIT_ROWS = 2, 5, 1000
 PREDICTION_SCALE = 0.3
+# For speed, the search may settle for rows this many times farther again than the nearest.
+SLACK, LEAF_SIZE = 2.0, 24
 # A row counts half when its neighbours' centre is this many mean squared offsets away.
 HALF_TRUST = 2.0
 # More standard deviations than lie between any two values of a well-behaved column.
@@ -30,9 +32,9 @@ class Neighbours:
         n_rows, count = problem.n_rows, min(NEIGHBOURS, problem.n_rows - 1)
         points = _points([problem.coded(j) for j in given], values, predicted)
         points += 1e-4 * np.random.default_rng(problem.seed).normal(size=points.shape)  # for ties
-        tree = KDTree(points, balanced_tree=False)
+        tree = KDTree(points, LEAF_SIZE, compact_nodes=False, balanced_tree=False)
         self.rows = np.empty((n_rows, count), np.int32)  # nearest first
-        self.rows[tree.indices] = tree.query(points[tree.indices], count + 1, eps=1.0)[1][:, 1:]
+        self.rows[tree.indices] = tree.query(points[tree.indices], count + 1, eps=SLACK)[1][:, 1:]
 
         # Rows of the same group would cancel a column that is constant within groups.
         units = np.arange(n_rows) if problem.units is None else problem.units
@@ -51,9 +53,9 @@ class Neighbours:
 
 
 def _points(given: list[Coded], values: Array, predicted: Array) -> Array:
-    categorical, ones = np.array([column.categorical for column in given]), np.ones_like(values)
-    loss, start = Gaussian(values, 1), np.zeros_like(values)[None]
-    gains = split_gains(stack_codes(given), categorical, loss, ones, start, ROUNDS, DEPTH)
+    rows = slice(None, None, max(len(values) // FIT_ROWS, 1))
+    loss, ones = Gaussian(values[rows], 1), np.ones_like(values[rows])
+    gains = split_gains(tree_input(given, rows), loss, ones, 0 * ones[None], ROUNDS, DEPTH)
     share = gains / (gains.sum() + 1e-30)
     axes = [PREDICTION_SCALE * predicted / (predicted.std() + 1e-30)]
     for i in np.argsort(-share, kind="stable")[:MAX_AXES]:
