@@ -1,9 +1,12 @@
 """The core's numeric routines against plain references."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
 
 from cmiselect._core.folds import Folds
 from cmiselect._core.losses import make_loss
@@ -13,7 +16,8 @@ from cmiselect._core.models.blend import mix
 from cmiselect._core.problem import Problem
 from cmiselect._core.screen.blocks import make_blocks
 from cmiselect._core.screen.pairs import scan_pairs
-from cmiselect._core.screen.residuals import Residuals
+from cmiselect._core.screen.residuals import Residuals, excess
+from cmiselect._core.screen.slopes import score_by_fitting
 from cmiselect._core.testing.tails import ResidualSums
 from cmiselect._core.threads import thread_pool
 
@@ -57,20 +61,24 @@ def test_mix_finds_the_best_weights_that_are_not_negative(rng):
     np.testing.assert_allclose(weights, [*free, 0], atol=5e-3)
 
 
+@pytest.mark.parametrize("teams", [2, 3])
 def test_trees_are_the_same_in_one_booster_or_many_and_never_see_their_test_rows(
-    numbers, monkeypatch
+    numbers, monkeypatch, teams
 ):
     X, y = numbers
     problem = problem_of(X, y, 2)
     coded = [problem.coded(j) for j in range(6)]
+    monkeypatch.setattr(trees, "MAX_ROUNDS", 2)
     shared = trees.fit_trees(coded, problem.loss, problem.folds)
     monkeypatch.setattr(trees, "SHARED_BOOSTER_CELLS", 0)
+    monkeypatch.setattr(trees, "TEAMS", teams)
     with thread_pool(3):
         apart = trees.fit_trees(coded, problem.loss, problem.folds)
     np.testing.assert_allclose(apart.held_out, shared.held_out, atol=1e-5)
-    np.testing.assert_allclose(
-        shared.predict(coded, 1)[:, 1::3], shared.held_out[:, 1::3], atol=1e-5
-    )
+    for fitted, fold in product((shared, apart), range(3)):
+        np.testing.assert_allclose(
+            fitted.predict(coded, fold)[:, fold::3], fitted.held_out[:, fold::3], atol=1e-5
+        )
 
     monkeypatch.setattr(trees, "MAX_ROUNDS", 1)
     flipped = make_loss(np.where(problem.folds.test[0], 1 - y, y), 2)
@@ -78,6 +86,35 @@ def test_trees_are_the_same_in_one_booster_or_many_and_never_see_their_test_rows
         trees.fit_trees(coded, loss, problem.folds).held_out for loss in (problem.loss, flipped)
     )
     np.testing.assert_array_equal(before[:, ::3], after[:, ::3])
+
+
+def test_trees_are_the_same_whether_xgboost_finds_the_bins_or_is_shown_them(rng):
+    codes = rng.integers([2, 255, 40, 1000, 1], size=(3000, 5)).astype(np.float32)
+    effects = rng.normal(size=1000)
+    loss = make_loss(effects[codes.astype(int)].sum(axis=1), 0)
+    codes[::7, 2] = codes[:, 4] = np.nan
+    found, shown = (
+        trees.split_gains(
+            trees.quantised(codes, np.arange(5) == 3, shared),
+            *(loss, np.ones(3000), np.zeros((1, 3000), np.float32), 4, 6),
+        )
+        for shared in (False, True)
+    )
+    assert found[:4].min() > 0
+    np.testing.assert_array_equal(found, shown)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_fitted_slopes_give_the_likelihood_ratio(rng, classes):
+    y = rng.integers(classes, size=3000)
+    counts = rng.lognormal(size=(3, 3000)) * (rng.random(3000) < np.where(y == 0, 0.3, 0.01))
+    terms = (counts / counts.std(axis=1, keepdims=True)).astype(np.float32)
+    problem = problem_of(terms.T, y, classes)
+    margin = np.repeat(problem.loss.prior(np.ones((1, 3000)))[0], 3000, axis=1)
+    for term, score in zip(terms, score_by_fitting(terms, problem, margin), strict=True):
+        fitted = LogisticRegression().fit(term[:, None], y).predict_proba(term[:, None])
+        ratio = 2 * 3000 * (stats.entropy(np.bincount(y)) - log_loss(y, fitted))
+        assert score == pytest.approx(excess(ratio, len(margin)), rel=0.15)
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])

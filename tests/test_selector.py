@@ -171,3 +171,12 @@ def test_progress_bar_shows_the_latest_pick(mixed, capsys):
 def test_bad_parameter_is_named(numbers, parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         CMISelector(**parameters).fit(*numbers)
+
+
+def test_linear_screen_finds_a_rare_count_that_settles_the_label(rng):
+    """Its score statistic is below those of the normal columns, but its gain is the largest."""
+    X, y = rng.normal(size=(3000, 8)), rng.integers(2, size=3000)
+    X[:, 1:] += 0.6 * y[:, None]
+    X[:, 0] = rng.lognormal(size=3000) * (rng.random(3000) < 0.25 * y)
+    for search in ("screened", "exhaustive"):
+        assert CMISelector(1, estimator="linear", search=search).fit(X, y).selected_.tolist() == [0]

@@ -21,6 +21,10 @@ class Folds:
         weight = self.weight[rows] if weight is None else weight
         return Folds(self.train[:, rows], self.test[:, rows], weight)
 
+    def only(self, folds: slice) -> "Folds":
+        """Some of the folds."""
+        return Folds(self.train[folds], self.test[folds], self.weight)
+
     @cached_property
     def train_weight(self) -> Array:
         """(folds, rows): each row's weight where it trains, and zero elsewhere."""

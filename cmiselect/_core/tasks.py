@@ -37,7 +37,8 @@ class Tasks:
 
     def __init__(self, problem: Problem, model: Model) -> None:
         self.problem, self.model = problem, model
-        self._fitted = lru_cache(KEPT_MODELS)(partial(model.fit, problem.sample))
+        self._keeps = problem.sample is problem  # a tall problem is short of memory, not of time
+        self._fitted = lru_cache(KEPT_MODELS * self._keeps)(partial(model.fit, problem.sample))
         self._latest: Baseline | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -52,9 +53,9 @@ class Tasks:
         problem, given, new = self.problem, question.given, question.new
         rows = problem.large_sample if look is Look.MORE_ROWS else problem.sample
         baseline = self._latest
-        if baseline is None or baseline.given != given or baseline.problem is not rows:
+        if baseline is None or baseline.given != given:
             baseline = Baseline(rows, self.model.linear, given, problem.at(rows, margin))
-            self._latest = baseline if rows is problem.sample else None  # the other is too large
+            self._latest = baseline if self._keeps else None
         test = IndependenceTest(baseline, new)
         if look is Look.MODEL:
             columns = self.model.usable(rows, given + new)

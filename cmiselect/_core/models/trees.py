@@ -1,5 +1,7 @@
-"""Boosted trees through xgboost's native interface, with all folds boosted in step."""
+"""Boosted trees through xgboost's native interface, with several folds boosted in step."""
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,8 +26,9 @@ DEPTH, MAX_ROUNDS = 6, 60
 # was gained. The share falls with the root of the number of rows, as the estimate's error does.
 MIN_PROGRESS, AT_ROWS = 0.03, 4000
 # Up to this many rows x outputs, a call costs more than its work, so one booster grows the
-# trees of every fold. Above it, each fold has its own booster and its own thread.
-SHARED_BOOSTER_CELLS = 20_000
+# trees of every fold. Above it, the folds form this many teams, each with a booster and a thread.
+# More teams would each have too few held-out rows to tell when to stop.
+SHARED_BOOSTER_CELLS, TEAMS = 20_000, 5
 # xgboost sorts each column to find its bins. From this many cells on, it is quicker to show it a
 # short table of all the codes first.
 SORTED_CELLS = 50_000
@@ -47,29 +50,20 @@ def quantised(codes: Array, categorical: Array, shared: bool = False) -> xgboost
 class Forest:
     """One booster whose outputs are grown from the gradients that it is handed.
 
-    xgboost caches its training predictions per thread, and that cache goes wrong if a booster
-    changes threads. So a forest that is ``roaming`` adds up its trees itself.
+    All its trees must grow on one thread, as xgboost caches its training predictions per thread.
     """
 
-    def __init__(
-        self, data: xgboost.DMatrix, n_outputs: int, depth: int, roaming: bool = False
-    ) -> None:
+    def __init__(self, data: xgboost.DMatrix, n_outputs: int, depth: int) -> None:
         shape = {"max_depth": depth, "num_target": n_outputs, "base_score": 0.0, "nthread": 1}
-        self.data, self.booster = data, xgboost.Booster(PARAMETERS | shape, [data])
-        self.roaming, self.rounds = roaming, 0
-        self.sums = np.zeros((n_outputs, data.num_row()), np.float32)
+        self.booster, self.rounds = xgboost.Booster(PARAMETERS | shape, [data]), 0
 
-    def grow(self, gradient: Array, curvature: Array) -> Array:
+    def grow(self, data: xgboost.DMatrix, gradient: Array, curvature: Array) -> Array:
         """Add a tree for each output, and return the trees' sums. All are (outputs, rows)."""
         stop_if_abandoned()
-        self.booster.boost(self.data, self.rounds, grad=gradient.T, hess=curvature.T)
-        span = (self.rounds, self.rounds + 1) if self.roaming else (0, 0)
-        found = self.booster.predict(
-            self.data, output_margin=True, validate_features=False, iteration_range=span
-        )
-        found = found.reshape(len(found), -1).T
-        self.sums, self.rounds = self.sums + found if self.roaming else found, self.rounds + 1
-        return self.sums
+        self.booster.boost(data, self.rounds, grad=gradient.T, hess=curvature.T)
+        self.rounds += 1
+        sums = self.booster.predict(data, output_margin=True, validate_features=False)
+        return sums.reshape(len(sums), -1).T
 
     def predict(self, codes: Array, rounds: int) -> Array:
         """The sums of the first trees for other rows: (outputs, rows)."""
@@ -105,7 +99,7 @@ def split_gains(
     for _ in range(rounds):
         dispersion = loss.dispersion(np.average(loss.pointwise(margin), weights=weight))
         scale = (weight / dispersion).astype(np.float32)
-        margin = start + forest.grow(*loss.derivatives(margin, scale))
+        margin = start + forest.grow(data, *loss.derivatives(margin, scale))
     gains = np.zeros(data.num_col())
     for name, gain in forest.booster.get_score(importance_type="total_gain").items():
         gains[int(name[1:])] = gain
@@ -113,42 +107,42 @@ def split_gains(
 
 
 def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
-    """Boost until the pooled held-out loss stops falling."""
-    weight = folds.train_weight[:, None]
-    n_folds, n_outputs, n_rows = len(weight), loss.n_outputs, len(folds.weight)
-    share = n_folds if n_rows * n_outputs <= SHARED_BOOSTER_CELLS else 1
-    teams = [slice(fold, fold + share) for fold in range(0, n_folds, share)]
-    data = tree_input(coded, shared=len(teams) > 1)
-    forests = [Forest(data, share * n_outputs, DEPTH, len(teams) > 1) for _ in teams]
-    prior = loss.prior(folds.train_weight).astype(np.float32)
-    margins, scored = np.repeat(prior, n_rows, axis=2), loss.take(folds.slots[0])
+    """Fit each fold's trees."""
+    n_folds, n_rows = folds.train.shape
+    if n_rows * loss.n_outputs <= SHARED_BOOSTER_CELLS:
+        return _boost(tree_input(coded), loss, folds)
+    size, data = math.ceil(n_folds / TEAMS), tree_input(coded, shared=True)
+    teams = [folds.only(slice(first, first + size)) for first in range(0, n_folds, size)]
+    fitted = thread_map(partial(_boost, data, loss), teams)
+    held_out = np.empty((loss.n_outputs, len(folds.slot_weight)), np.float32)
+    for i, team in enumerate(fitted):
+        held_out[:, folds.slots[1] // size == i] = team.held_out
+    return Fitted(held_out, lambda coded, fold: fitted[fold // size].predict(coded, fold % size))
 
-    def mean_loss(held_out: Array) -> float:
-        return float(scored.pointwise(held_out) @ folds.slot_weight / folds.slot_weight.sum())
 
-    def grow(i: int) -> None:
-        team = teams[i]
-        scale = weight[team] / np.float32(loss.dispersion(least))
-        gradient, curvature = loss.derivatives(margins[team], scale)
-        sums = forests[i].grow(gradient.reshape(-1, n_rows), curvature.reshape(-1, n_rows))
-        np.add(prior[team], sums.reshape(gradient.shape), out=margins[team])
-
+def _boost(data: xgboost.DMatrix, loss: Loss, folds: Folds) -> Fitted[Coded]:
+    """Boost some folds in step, until their pooled held-out loss stops falling."""
+    n_folds, n_rows = folds.train.shape
+    forest = Forest(data, n_folds * loss.n_outputs, DEPTH)
+    prior, scored = loss.prior(folds.train_weight).astype(np.float32), loss.take(folds.slots[0])
+    share = folds.slot_weight / (folds.slot_weight.sum() or 1)
+    margins = np.repeat(prior, n_rows, axis=2)
     best, best_round = folds.held_out(margins), 0
-    least = at_start = mean_loss(best)
+    least = at_start = float(scored.pointwise(best) @ share)
+    enough = MIN_PROGRESS * np.sqrt(AT_ROWS / max(n_rows, AT_ROWS))
     for this_round in range(1, MAX_ROUNDS + 1):
-        thread_map(grow, range(len(teams)))
+        scale = folds.train_weight[:, None] / np.float32(loss.dispersion(least))
+        derivatives = (part.reshape(-1, n_rows) for part in loss.derivatives(margins, scale))
+        np.add(prior, forest.grow(data, *derivatives).reshape(margins.shape), out=margins)
         held_out = folds.held_out(margins)
-        progress = least - mean_loss(held_out)
+        progress = least - float(scored.pointwise(held_out) @ share)
         if progress > 0 or this_round == 1:
             best, best_round, least = held_out, this_round, least - progress
-        enough = (
-            MIN_PROGRESS * np.sqrt(AT_ROWS / max(n_rows, AT_ROWS)) * min(least, at_start - least)
-        )
-        if this_round > 1 and progress <= max(enough, 0):
+        if this_round > 1 and progress <= max(enough * min(least, at_start - least), 0):
             break
 
     def predict(coded: list[Coded], fold: int) -> Array:
-        sums = forests[fold // share].predict(stack_codes(coded), best_round)
-        return prior[fold] + sums.reshape(share, n_outputs, -1)[fold % share]
+        sums = forest.predict(stack_codes(coded), best_round)
+        return prior[fold] + sums.reshape(n_folds, loss.n_outputs, -1)[fold]
 
     return Fitted(best, predict)

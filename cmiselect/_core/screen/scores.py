@@ -22,12 +22,14 @@ def score_all(blocks: list[Block], residuals: Residuals, linear: bool) -> Array:
     r = residuals
     products = (r.directions[:, None] * r.partners).reshape(-1, len(r.curvature))
     parts = [r.gradient, r.curvature[None], r.context * r.curvature, products]
-    vectors = np.ascontiguousarray(np.vstack(parts).T)
-    totals, ends = vectors.sum(axis=0, dtype=float), np.cumsum([len(part) for part in parts])
+    ends = np.cumsum([len(part) for part in parts])
+    vectors = np.empty((len(r.curvature), ends[-1]), np.float32)
+    np.concatenate(parts, out=vectors.T)
+    totals = np.concatenate([part.sum(axis=1) for part in parts], dtype=np.float32)
     n_outputs, ridge = len(r.gradient), RIDGE_ROWS * float(r.curvature.mean())
 
     def score(block: Block) -> Array:
-        sums = block.sums(vectors, totals.astype(np.float32))
+        sums = block.sums(vectors, totals)
         g, h = sums[..., :n_outputs], np.maximum(sums[..., n_outputs], 0)
         along, _, shared, crossed = np.split((block.basis @ sums) ** 2, ends[:-1], axis=2)
         size = np.einsum("cfb,cfb,cb->cf", block.basis, block.basis, h)
