@@ -32,15 +32,17 @@ SHARED_BOOSTER_CELLS, TEAMS = 20_000, 5
 # xgboost sorts each column to find its bins. From this many cells on, it is quicker to show it a
 # short table of all the codes first.
 SORTED_CELLS = 50_000
+# Splits on sets of levels are slow. With this few levels, two thresholds do as well.
+ORDERED_LEVELS = 3
 
 
 def quantised(codes: Array, categorical: Array, shared: bool = False) -> xgboost.DMatrix:
     """Codes (rows, columns) in xgboost's own form, for one thread unless they are ``shared``."""
-    types = ["c" if flag else "q" for flag in categorical]
+    last = np.fmax.reduce(codes, axis=0, initial=0)
+    types = ["c" if flag else "q" for flag in categorical & (last >= ORDERED_LEVELS)]
     options: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": 1}
     if codes.size < SORTED_CELLS and not shared:
         return xgboost.DMatrix(codes, **options)
-    last = np.fmax.reduce(codes, axis=0, initial=0)
     every_code = np.minimum(np.arange(last.max() + 1)[:, None], last)
     return xgboost.QuantileDMatrix(
         codes, ref=xgboost.QuantileDMatrix(every_code, **options), **options
