@@ -15,7 +15,8 @@ from cmiselect._api.scores import gain_curve
 from cmiselect._api.selector import CMISelector
 from cmiselect._api.splitter import InfoGainSplitter
 from cmiselect._core.matrix import Array
-from cmiselect._input.table import as_columns, read_columns
+from cmiselect._input.container import as_columns
+from cmiselect._input.table import read_columns
 
 __all__ = ["plot_comparison", "plot_features", "plot_gain_curve", "plot_path"]
 

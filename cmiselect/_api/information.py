@@ -12,7 +12,7 @@ from cmiselect._core.tasks import Question
 from cmiselect._core.threads import thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.problem import prepare
-from cmiselect._input.table import join, read_columns
+from cmiselect._input.table import read_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +137,7 @@ def conditional_mutual_info(
                 f"Found inconsistent numbers of samples: x has {matrix.n_rows}, and given has "
                 f"{known.n_rows}."
             )
-        matrix = join(matrix, known)
+        matrix = matrix.beside(known)
     columns = tuple(range(matrix.n_columns))
     question = [Question(columns[n_new:], columns[:n_new])]
     with thread_pool(n_jobs):

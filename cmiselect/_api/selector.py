@@ -19,10 +19,11 @@ from cmiselect._core.search.greedy import Search
 from cmiselect._core.search.path import Path, Row, Rules, flatten
 from cmiselect._core.threads import thread_pool
 from cmiselect._input import parameters
+from cmiselect._input.container import as_container, native
 from cmiselect._input.memory import open_checkpoints
 from cmiselect._input.output import put_columns, take_columns
 from cmiselect._input.problem import prepare
-from cmiselect._input.table import Table, as_container, native, read_table
+from cmiselect._input.table import Table, read_table
 
 
 class CMISelector(SelectorMixin, BaseEstimator):

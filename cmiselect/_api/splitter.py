@@ -23,8 +23,9 @@ from cmiselect._input.binned import (
     levels_by_bin,
     safe_names,
 )
+from cmiselect._input.container import as_container, native
 from cmiselect._input.output import put_columns
-from cmiselect._input.table import as_container, native, read_table
+from cmiselect._input.table import read_table
 from cmiselect._input.target import Target, read_target
 
 # Encodings that give zeros a value fill a sparse matrix, at 12 bytes a cell.

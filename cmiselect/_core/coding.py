@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from cmiselect._core.matrix import Array, sort_dense
-from cmiselect._core.ranks import bins_of, positions
+from cmiselect._core.ranks import bins_of, fences, positions
 
 # Trees and the screen tell this many levels apart. Smooth models, whose cost grows with the cube
 # of their terms, get flags for that many of the commonest.
@@ -22,8 +22,6 @@ N_CURVES, MAX_SCORE = 7, 4
 MAX_SPAN = 16
 # A category enters interactions through the flags of this many of its commonest levels.
 LEADING_LEVELS = 4
-# Linear terms are clipped this many spans beyond the span of a column without its two tails.
-FENCE, FENCE_TAIL = 3.0, 0.02
 # A column with heavier tails than this enters products through its ranks.
 TAME_KURTOSIS = 8.0
 
@@ -140,10 +138,11 @@ class NumberCoder:
     def __init__(self, values: Array, n_bins: int) -> None:
         runs = sort_dense([np.zeros(1) if np.isnan(values).all() else values])
         present = slice(runs.stop[0])
-        value, position = runs.value[present], positions(runs)[present]
-        count = runs.count[present]
+        position = positions(runs)
+        bounds = fences(runs, position)[:, 0]
+        value, position, count = runs.value[present], position[present], runs.count[present]
         self.gap_share = 1 - count.sum() / runs.n_rows
-        self._fit_scale(value, position, count)
+        self._fit_scale(value, count, bounds)
 
         first = np.flatnonzero(np.diff(np.floor(position * KNOTS), prepend=-1))
         self.knots = value[first]
@@ -162,18 +161,14 @@ class NumberCoder:
         gap = np.append(np.nan, np.zeros(len(table) - 1))
         self.table = np.column_stack([table, gap]).astype(np.float32)
 
-    def _fit_scale(self, value: Array, position: Array, count: Array) -> None:
+    def _fit_scale(self, value: Array, count: Array, bounds: Array) -> None:
         """Find a scale for the linear term that survives infinities and wild outliers."""
         finite = value[np.isfinite(value)]
         if len(finite) < 2 or len(value) == 2:
             self.bounds = None
             return
-        low, high = np.searchsorted(position, [FENCE_TAIL, 1 - FENCE_TAIL])
-        ends = np.clip(value[[max(low - 1, 0), min(high, len(value) - 1)]], finite[0], finite[-1])
-        self.size = float(np.abs(ends).max()) or 1.0
-        fences = ends / self.size + np.array([-FENCE, FENCE]) * np.ptp(ends / self.size)
-        with np.errstate(over="ignore"):
-            self.bounds = np.clip(fences * self.size, finite[0], finite[-1])
+        self.bounds = np.clip(bounds, finite[0], finite[-1])
+        self.size = float(np.abs(self.bounds).max()) or 1.0
         unit = np.clip(value, *self.bounds) / self.size
         self.centre = np.average(unit, weights=count)
         spread = np.sqrt(np.average((unit - self.centre) ** 2, weights=count))

@@ -138,6 +138,16 @@ class Matrix:
         stacked = sparse.csc_array(sparse.hstack([self.storage, *added], format="csc"))
         return Matrix(stacked[:, order], self.n_rows, self.categorical)
 
+    def beside(self, other: "Matrix") -> "Matrix":
+        """These columns, then the other's."""
+        parts = (self.storage, other.storage)
+        categorical = np.append(self.categorical, other.categorical)
+        if isinstance(parts[0], list) and isinstance(parts[1], list):
+            return Matrix(parts[0] + parts[1], self.n_rows, categorical)
+        blocks = [np.array(part, float).T if isinstance(part, list) else part for part in parts]
+        stacked = sparse.hstack([sparse.csc_array(block) for block in blocks])
+        return Matrix(sparse.csc_array(stacked), self.n_rows, categorical)
+
     def batches(self, columns: Array, dense: bool = False) -> list[Array]:
         """Divide columns into batches of bounded size, as stored or once made ``dense``."""
         if dense or isinstance(self.storage, list):

@@ -5,6 +5,8 @@ import numpy as np
 from cmiselect._core.matrix import Array, Runs
 
 CONSTANT = 0
+# A value is wild if it lies this many spans beyond the span of its column without the two tails.
+FENCE, FENCE_TAIL = 3.0, 0.02
 
 
 def positions(runs: Runs) -> Array:
@@ -27,6 +29,16 @@ def bins_of(position: Array, n_bins: int) -> Array:
     position = position.astype(np.float32)
     stretched = 0.5 * position + 0.5 * np.arccos(1 - 2 * position) / np.pi
     return np.fmin(np.minimum(stretched * n_bins, n_bins - 1), n_bins).astype(np.intp)
+
+
+def fences(runs: Runs, position: Array) -> Array:
+    """The finite bounds (2, columns) that wild values are clipped to; NaN if there are none."""
+    central = np.isfinite(runs.value) & (np.abs(position - 0.5) <= 0.5 - FENCE_TAIL)
+    values, largest = np.where(central, runs.value, np.nan), np.finfo(float).max
+    low, high = (end.reduceat(values, runs.first[:-1]) for end in (np.fmin, np.fmax))
+    with np.errstate(over="ignore"):
+        reach = FENCE * (high - low)
+        return np.clip([low - reach, high + reach], -largest, largest)
 
 
 def signatures(runs: Runs) -> Array:

@@ -82,10 +82,15 @@ def read_column(
     return _categories(values, codes) if category else _infer(values, codes, name, spelling)
 
 
+def beyond_exact(values: Array) -> Array:
+    """A mask of the values that are too large for a float to hold every whole number near them."""
+    return np.abs(values, dtype=float) >= EXACT_INTEGERS
+
+
 def is_plain(values: Array) -> bool:
     """Whether an array's values keep their order as float64."""
     if values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.size:
-        return bool(values.min() >= -EXACT_INTEGERS and values.max() <= EXACT_INTEGERS)
+        return not beyond_exact(np.array([values.min(), values.max()])).any()
     return values.dtype.kind in "biuf"
 
 

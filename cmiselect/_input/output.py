@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from cmiselect._core.matrix import Array
-from cmiselect._input.column import EXACT_INTEGERS
-from cmiselect._input.table import Container, as_container
+from cmiselect._input.column import beyond_exact
+from cmiselect._input.container import Container, as_container
 
 
 def take_columns(data: Container, columns: Array, library: str) -> Any:
@@ -68,4 +68,4 @@ def _values(series: nw.Series[Any]) -> Array:
 
 
 def _fits_float(integers: Array) -> bool:
-    return bool(np.abs(integers.astype(float)).max() < EXACT_INTEGERS)
+    return not beyond_exact(integers.astype(float)).any()

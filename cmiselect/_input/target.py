@@ -8,8 +8,8 @@ from scipy import sparse
 
 from cmiselect._core.matrix import Array
 from cmiselect._input.column import Column, read_column
+from cmiselect._input.container import as_vector
 from cmiselect._input.parameters import check_option
-from cmiselect._input.table import as_vector
 
 TASKS = ("auto", "classification", "regression")
 # Whole numbers are classes if they take this few values, or up to that many that look like codes.

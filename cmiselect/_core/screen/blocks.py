@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.coding import FENCE, FENCE_TAIL
 from cmiselect._core.matrix import Array, Runs
 from cmiselect._core.problem import Problem
-from cmiselect._core.ranks import bins_of, positions, signatures
+from cmiselect._core.ranks import bins_of, fences, positions, signatures
 from cmiselect._core.threads import thread_map
 
 # A column gets about the root of the number of rows in bins, within these bounds.
@@ -113,13 +112,9 @@ def _make_block(problem: Problem, columns: Array, width: int, linear: bool) -> B
 
 def _fenced_values(runs: Runs, position: Array) -> Array:
     """Each column's values on a scale near 1, with wild ones clipped as the models clip them."""
-    central = np.isfinite(runs.value) & (np.abs(position - 0.5) <= 0.5 - FENCE_TAIL)
-    values = np.where(central, runs.value, np.nan)
-    low, high = (runs.spread(end.reduceat(values, runs.first[:-1])) for end in (np.fmin, np.fmax))
+    low, high = map(runs.spread, fences(runs, position))
     size = np.maximum(np.maximum(-low, high), np.finfo(float).smallest_subnormal)
-    low, high = low / size, high / size
-    with np.errstate(over="ignore"):
-        return np.clip(runs.value / size - low, -FENCE * (high - low), (1 + FENCE) * (high - low))
+    return np.clip(runs.value, low, high) / size - low / size
 
 
 def _basis(trend: Array, position: Array, count: Array, categorical: Array) -> Array:
