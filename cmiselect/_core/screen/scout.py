@@ -10,7 +10,7 @@ from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.screen.blocks import Block
 
 # One fit on all columns, at the start, names the leaders. It covers at most this many cells.
-LEADER_ROUNDS, LEADER_DEPTH = 10, 6
+LEADER_ROUNDS, LEADER_DEPTH = 5, 6
 LEADER_CELLS = 4_000_000
 # At each step, a shorter one on the residuals compares a pool of good columns.
 SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
