@@ -39,6 +39,19 @@ def test_depths_share_one_path_in_any_order(numbers, tmp_path, steps, estimator)
         assert_same_path(selector, CMISelector(depth, estimator=estimator).fit(*numbers))
 
 
+def test_a_deeper_fit_reads_only_the_furthest_step(numbers, tmp_path, monkeypatch):
+    CMISelector(4, memory=tmp_path).fit(*numbers)
+    read, restore = [], Search._restore
+
+    def counted(self, path, fit):
+        read.append(len(path.rows))
+        return restore(self, path, fit)
+
+    monkeypatch.setattr(Search, "_restore", counted)
+    CMISelector(5, memory=tmp_path).fit(*numbers)
+    assert read == [4, 5]
+
+
 def test_worker_processes_share_entries(mixed, tmp_path, steps):
     def search(n_jobs, **parameters):
         pipeline = make_pipeline(

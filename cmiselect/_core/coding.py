@@ -31,11 +31,12 @@ def pool_levels(codes: Array) -> Array:
 
     The result does not depend on how the levels were spelled or coded.
     """
-    _, seen, level, count = np.unique(
-        codes, return_index=True, return_inverse=True, return_counts=True
-    )
+    level = np.nan_to_num(codes + 1).astype(np.intp)
+    count = np.bincount(level)
+    seen = np.full(len(count), len(level))
+    np.minimum.at(seen, level, np.arange(len(level)))
     rank = np.argsort(np.lexsort((seen, -count)))
-    if len(count) > MANY_LEVELS:
+    if np.count_nonzero(count) > MANY_LEVELS:
         rank = np.minimum(rank, min(int(np.sum(count >= RARE_LEVEL_ROWS)), MAX_LEVELS - 1))
     return rank[level].astype(np.uint16)
 
@@ -148,18 +149,16 @@ class NumberCoder:
         self.knots = value[first]
         position, count = position[first], np.add.reduceat(count, first)
         code = np.arange(len(first)) if len(value) <= n_bins else bins_of(position, n_bins)
-        trend = self._linear(self.knots)
-        self.tame = np.average(trend**4, weights=count) <= TAME_KURTOSIS
+        trend, share = self._linear(self.knots), count / count.sum()
+        self.tame = bool(np.square(trend**2) @ share <= TAME_KURTOSIS)
         if not self.tame and len(first) > 2:
-            trend = _standardise(ndtri(position), count)
-        waves = np.cos(np.pi * np.arange(1, N_CURVES)[:, None] * position)
-        curves = np.vstack([np.minimum(trend**2, MAX_SCORE**2) / 2, waves])[
-            : max(len(first) - 2, 0)
-        ]
-        curves -= np.average(curves, weights=count, axis=1)[:, None] if len(curves) else 0
-        table = np.vstack([code, trend, curves])
-        gap = np.append(np.nan, np.zeros(len(table) - 1))
-        self.table = np.column_stack([table, gap]).astype(np.float32)
+            trend = _standardise(ndtri(position), share)
+        waves = np.cos(np.outer(np.pi * np.arange(1, N_CURVES), position).astype(np.float32))
+        square = np.minimum(trend**2, MAX_SCORE**2) / 2
+        table = np.vstack([code, trend, square, waves], dtype=np.float32)[: max(len(first), 2)]
+        table[2:] -= (table[2:] @ share)[:, None]
+        self.table = np.pad(table, [(0, 0), (0, 1)])  # the last knot is for gaps
+        self.table[0, -1] = np.nan
 
     def _fit_scale(self, value: Array, count: Array, bounds: Array) -> None:
         """Find a scale for the linear term that survives infinities and wild outliers."""
@@ -170,8 +169,8 @@ class NumberCoder:
         self.bounds = np.clip(bounds, finite[0], finite[-1])
         self.size = float(np.abs(self.bounds).max()) or 1.0
         unit = np.clip(value, *self.bounds) / self.size
-        self.centre = np.average(unit, weights=count)
-        spread = np.sqrt(np.average((unit - self.centre) ** 2, weights=count))
+        self.centre = unit @ count / count.sum()
+        spread = np.sqrt((unit - self.centre) ** 2 @ count / count.sum())
         self.scale = max(spread, np.ptp(unit) / MAX_SPAN) or 1.0
 
     def _linear(self, values: Array) -> Array:
@@ -190,6 +189,6 @@ class NumberCoder:
         return CodedNumber(self.table, knot, np.array(terms, dtype=np.float32), self.tame)
 
 
-def _standardise(values: Array, count: Array) -> Array:
-    values = values - np.average(values, weights=count)
-    return values / np.sqrt(np.average(values**2, weights=count))
+def _standardise(values: Array, share: Array) -> Array:
+    values = values - values @ share
+    return values / np.sqrt(values**2 @ share)

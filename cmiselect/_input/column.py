@@ -1,6 +1,7 @@
 """One column, whatever it was stored as, read as numbers, dates, durations or categories."""
 
 import datetime as dt
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_like_series
 
 from cmiselect._core.matrix import Array
 from cmiselect._input.text import read_text
@@ -59,6 +61,11 @@ def read_column(
     """Read a narwhals series or a 1-D array. With ``category``, its values are only labels."""
     if isinstance(data, nw.Series):
         category = category or data.dtype in (nw.Categorical, nw.Enum)
+        native = data.to_native()
+        labels = data.dtype in (nw.Categorical, nw.Enum, nw.String)
+        if labels and is_pandas_like_series(native) and native.dtype != object:
+            codes, distinct = native.factorize(use_na_sentinel=False)  # far sooner than a dict
+            return _from_distinct(distinct.tolist(), codes, name, category, spelling)
         data = _series_values(data, name)
     if isinstance(data, np.ndarray) and data.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
@@ -78,8 +85,7 @@ def read_column(
             f"another kind of object ({error})."
         ) from None
     codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
-    values = [_cell(cell) for cell in index]
-    return _categories(values, codes) if category else _infer(values, codes, name, spelling)
+    return _from_distinct(index, codes, name, category, spelling)
 
 
 def beyond_exact(values: Array) -> Array:
@@ -118,6 +124,13 @@ def _from_array(values: Array) -> Column:
     codes = np.full(len(values), -1)
     levels, codes[present] = np.unique(values[present], return_inverse=True)
     return Column(kind, codes, levels)
+
+
+def _from_distinct(
+    cells: Iterable[Any], codes: Array, name: str, category: bool, spelling: str | None
+) -> Column:
+    values = [_cell(cell) for cell in cells]
+    return _categories(values, codes) if category else _infer(values, codes, name, spelling)
 
 
 def _cell(value: Any) -> Any:

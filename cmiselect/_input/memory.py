@@ -14,11 +14,12 @@ import sklearn
 import xgboost
 
 from cmiselect import _core
-from cmiselect._core.matrix import Matrix
+from cmiselect._core.matrix import Array, Matrix
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Problem
 from cmiselect._core.search.checkpoints import Checkpoints
 from cmiselect._core.search.path import Rules
+from cmiselect._core.threads import thread_map
 from cmiselect._version import __version__
 
 
@@ -47,13 +48,16 @@ def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) 
 
 def _digest(matrix: Matrix) -> str:
     """Hash the columns a batch at a time, so that the table is never copied whole."""
-    digest, stored = hashlib.sha256(matrix.categorical.tobytes()), matrix.storage
-    if isinstance(stored, list):
-        for batch in matrix.batches(np.arange(matrix.n_columns)):
-            digest.update(np.array([stored[j][:] for j in batch], dtype=float).data)
-    else:
-        digest.update(joblib.hash([stored.indptr, stored.indices, stored.data]).encode())
-    return digest.hexdigest()
+    stored = matrix.storage
+    if not isinstance(stored, list):
+        return joblib.hash([matrix.categorical, stored.indptr, stored.indices, stored.data])
+
+    def digest(batch: Array) -> tuple[str, str]:
+        values = np.array([stored[j][:] for j in batch])
+        return values.dtype.str, hashlib.sha256(values.data).hexdigest()
+
+    batches = thread_map(digest, matrix.batches(np.arange(matrix.n_columns)))
+    return repr((np.flatnonzero(matrix.categorical).tolist(), batches))
 
 
 @cache

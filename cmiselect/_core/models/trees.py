@@ -111,10 +111,7 @@ def split_gains(
 def fit_trees(coded: list[Coded], loss: Loss, folds: Folds) -> Fitted[Coded]:
     """Fit each fold's trees."""
     n_folds, n_rows = folds.train.shape
-    if (
-        n_rows * loss.n_outputs <= SHARED_BOOSTER_CELLS
-       
-    ):
+    if n_rows * loss.n_outputs <= SHARED_BOOSTER_CELLS:
         return _boost(tree_input(coded), loss, folds)
     size, data = math.ceil(n_folds / TEAMS), tree_input(coded, shared=True)
     teams = [folds.only(slice(first, first + size)) for first in range(0, n_folds, size)]

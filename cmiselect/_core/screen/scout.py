@@ -3,9 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
+import xgboost
 
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.trees import quantised, split_gains, tree_input
+from cmiselect._core.models.trees import quantised, split_gains
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.screen.blocks import Block
 
@@ -22,28 +23,20 @@ LUCK, USELESS_SHARE = 3.0, 0.33
 def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> Array:
     """Each column's gain in one fit on all columns, or on those that are best ``alone``."""
     limit = min(LEADER_CELLS // (problem.n_rows * problem.loss.n_outputs), problem.n_rows)
-    chosen = np.zeros(len(alone), bool)
-    chosen[np.argsort(-alone, kind="stable")[:limit]] = True
-    blocks = [block for block in blocks if chosen[block.columns].any()]
-    columns = np.concatenate([block.columns[chosen[block.columns]] for block in blocks])
-    codes = np.vstack([block.codes(chosen[block.columns]) for block in blocks])
-    order = np.argsort(-alone[columns], kind="stable")  # trees break ties by position
-    categorical = problem.matrix.categorical[columns[order]]
-    loss, weight = problem.loss, problem.folds.scored_weight
+    columns = np.argsort(-alone, kind="stable")[:limit]
+    data, weight = _tree_input(problem, blocks, columns), problem.folds.scored_weight
     gains = np.zeros(len(alone))
-    gains[columns[order]] = split_gains(
-        quantised(codes[order].T, categorical), loss, weight, prior, LEADER_ROUNDS, LEADER_DEPTH
-    )
+    gains[columns] = split_gains(data, problem.loss, weight, prior, LEADER_ROUNDS, LEADER_DEPTH)
     return gains
 
 
 class Scout:
     """Compares a pool of columns, by trees on it and the selected ones that fit the residuals."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, blocks: list[Block]) -> None:
         self.problem = problem
         # Preparing the columns costs more than the trees, and a narrow table's never change.
-        self._input = lru_cache(1)(lambda columns: tree_input([problem.coded(j) for j in columns]))
+        self._input = lru_cache(1)(lambda columns: _tree_input(problem, blocks, np.array(columns)))
 
     def gains(self, margin: Array, columns: Columns, pool: list[int]) -> Array:
         """The gains of a pool, in trees on some columns that include it."""
@@ -51,3 +44,14 @@ class Scout:
         found = split_gains(self._input(columns), loss, weight, margin, SCOUT_ROUNDS, SCOUT_DEPTH)
         gains = found[[columns.index(j) for j in pool]]
         return gains - LUCK * np.quantile(gains, USELESS_SHARE, method="lower")
+
+
+def _tree_input(problem: Problem, blocks: list[Block], columns: Array) -> xgboost.DMatrix:
+    """The bins of some columns. Trees break ties by position, so the order is kept."""
+    place = np.full(problem.matrix.n_columns, -1)
+    place[columns] = np.arange(len(columns))
+    codes = np.empty((len(columns), problem.n_rows), np.float32)
+    for block in blocks:
+        if (wanted := place[block.columns] >= 0).any():
+            codes[place[block.columns[wanted]]] = block.codes(wanted)
+    return quantised(codes.T, problem.matrix.categorical[columns])

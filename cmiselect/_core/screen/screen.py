@@ -55,7 +55,7 @@ class Screen:
 
     def __init__(self, problem: Problem, survey: Survey, linear: bool) -> None:
         self.problem, self.survey, self.linear = problem, survey, linear
-        self.scout = Scout(problem)
+        self.scout = Scout(problem, survey.blocks)
         problem.record_signatures(np.arange(len(survey.signatures)), survey.signatures)
 
     def by_products(self, margin: Array, selected: Columns, allowed: Array) -> Array:

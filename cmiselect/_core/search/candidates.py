@@ -18,7 +18,7 @@ from cmiselect._core.search.path import flatten
 EARLY_STEPS, CLOSE = 5, 0.7
 # The best by trees joins them if trees prefer it by this factor, and if it scores this much above
 # noise, as gains on the training rows flatter it.
-UPSET, UPSET_MARGIN = 1.25, 30
+UPSET, UPSET_MARGIN = 1.25, 20
 # The best of m useless columns scores about 2 log(m), less this. A finalist scores more.
 NOISE_MARGIN = 4
 # Once the evidence has run dry, a cross-fit of trees is nearly always in vain. A finalist must

@@ -1,7 +1,8 @@
 """Save a search's steps, so that other depths and later runs can go on from them."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -23,6 +24,21 @@ class Checkpoints:
         if self._cached is None:
             return compute()
         return pickle.loads(self._cached(self._key, name, compute))
+
+    def first(self, names: Iterable[int]) -> Any:
+        """The first of some results that was saved, or None."""
+        for name in names:
+            with suppress(_NotSavedError):
+                return self.get(name, _refuse)
+        return None
+
+
+class _NotSavedError(Exception):
+    pass
+
+
+def _refuse() -> None:
+    raise _NotSavedError
 
 
 def _entry(key: str, name: str | int, compute: Callable[[], Any]) -> bytes:

@@ -24,7 +24,7 @@ class Search:
 
     def run(self, depth: int | None) -> Iterator[Path]:
         """Yield the path after each step, until it is ``depth`` long or the test stops it."""
-        yield (path := self._checkpoint(0, self._start))
+        yield (path := self._resume(depth or 0) or self._checkpoint(0, self._start))
         while not path.stop and (depth is None or len(path.rows) < depth):
             yield (path := self._checkpoint(len(path.rows) + 1, partial(self.step, path)))
 
@@ -74,7 +74,14 @@ class Search:
             path = advance()
             return path, self.evidence.fit(path.columns)
 
-        path, fit = self.saved.get(name, compute)
+        return self._restore(*self.saved.get(name, compute))
+
+    def _resume(self, depth: int) -> Path | None:
+        """The furthest saved path on the way to a depth."""
+        saved = self.saved.first(range(depth, 0, -1))
+        return saved and self._restore(*saved)
+
+    def _restore(self, path: Path, fit: CrossFit) -> Path:
         self.evidence.remember(path.columns, fit)
         return path
 
