@@ -10,6 +10,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.estimator import Estimator, fit_clone
+from cmiselect._core.models.trees import SET_SPLITS
 from cmiselect._core.problem import Columns, Problem
 
 # The default final model: mild enough for a few hundred rows, and not the selector's own.
@@ -46,7 +47,7 @@ class Holdout:
     def _fit_trees(self, X: Array, train: Array, columns: Columns) -> Any:
         y, weight = self.problem.loss.y, self.problem.folds.weight
         types = ["c" if self.problem.matrix.categorical[j] else "q" for j in columns] or None
-        settings = FINAL_TREES | {"feature_types": types, "enable_categorical": True}
+        settings = FINAL_TREES | SET_SPLITS | {"feature_types": types, "enable_categorical": True}
         if self.regression:
             # gamma is in the squared units of the label.
             model = XGBRegressor(**settings | {"gamma": FINAL_TREES["gamma"] * np.var(y)})

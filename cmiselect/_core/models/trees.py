@@ -14,11 +14,14 @@ from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
 from cmiselect._core.threads import stop_if_abandoned, thread_map
 
-PARAMETERS = {
+# Categories of this many levels or more are split into sets. By default, xgboost 3.5 would split
+# off one level at a time.
+SET_SPLITS = {"max_cat_to_onehot": 4}
+PARAMETERS = SET_SPLITS | {
+    "max_cat_threshold": MAX_LEVELS,  # a split may send any number of levels each way
     "eta": 0.5,  # a few large steps pick as well as many small ones, and the blend rescales them
     "gamma": 4.0,  # a split must be as strong as two standard errors
     "max_delta_step": 3.0,  # Newton's step overshoots for a rare class
-    "max_cat_threshold": MAX_LEVELS,  # a split may send any number of levels each way
 }
 # Shallower trees miss deep interactions, and deeper ones cost time without picking better.
 DEPTH, MAX_ROUNDS = 6, 60
