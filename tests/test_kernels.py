@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from cmiselect._core.folds import Folds
 from cmiselect._core.losses import make_loss
 from cmiselect._core.matrix import Matrix
-from cmiselect._core.models import ridge, trees
+from cmiselect._core.models import forest, ridge, trees
 from cmiselect._core.models.blend import mix
 from cmiselect._core.problem import Problem
 from cmiselect._core.screen.blocks import make_blocks
@@ -94,8 +94,8 @@ def test_trees_are_the_same_whether_xgboost_finds_the_bins_or_is_shown_them(rng)
     loss = make_loss(effects[codes.astype(int)].sum(axis=1), 0)
     codes[::7, 2] = codes[:, 4] = np.nan
     found, shown = (
-        trees.split_gains(
-            trees.quantised(codes, np.arange(5) == 3, shared),
+        forest.split_gains(
+            forest.quantised(codes, np.arange(5) == 3, shared),
             *(loss, np.ones(3000), np.zeros((1, 3000), np.float32), 4, 6),
         )
         for shared in (False, True)

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from cmiselect import CMISelector, InfoGainSplitter
 from cmiselect._core.search.greedy import Search
+from cmiselect._core.search.journal import Journal
 from cmiselect._input import memory
 
 
@@ -41,13 +42,13 @@ def test_depths_share_one_path_in_any_order(numbers, tmp_path, steps, estimator)
 
 def test_a_deeper_fit_reads_only_the_furthest_step(numbers, tmp_path, monkeypatch):
     CMISelector(4, memory=tmp_path).fit(*numbers)
-    read, restore = [], Search._restore
+    read, restore = [], Journal._restore
 
     def counted(self, path, fit):
         read.append(len(path.rows))
         return restore(self, path, fit)
 
-    monkeypatch.setattr(Search, "_restore", counted)
+    monkeypatch.setattr(Journal, "_restore", counted)
     CMISelector(5, memory=tmp_path).fit(*numbers)
     assert read == [4, 5]
 
@@ -130,10 +131,14 @@ def test_interrupted_fit_resumes(numbers, tmp_path, steps, monkeypatch):
     assert_same_path(resumed, CMISelector().fit(*numbers))
 
 
-@pytest.mark.parametrize("kept", [0, 0.5])
-def test_half_written_entries_are_computed_again(numbers, tmp_path, steps, kept):
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:-2000] + bytes(512) + b[-1488:]],
+    ids=["empty", "half", "zeroed"],
+)
+def test_damaged_entries_are_computed_again(numbers, tmp_path, steps, damage):
     first = CMISelector(2, memory=tmp_path).fit(*numbers)
     for entry in tmp_path.rglob("output.pkl"):
-        entry.write_bytes(entry.read_bytes()[: int(kept * entry.stat().st_size)])
+        entry.write_bytes(damage(entry.read_bytes()))
     assert_same_path(CMISelector(2, memory=tmp_path).fit(*numbers), first)
     assert steps == [0, 1, 0, 1]

@@ -228,3 +228,16 @@ def test_weights_that_balance_classes_do_not_make_rare_flags_significant(rng):
     X, y = rng.random((2000, 200)) < 0.015, rng.random(2000) < 0.04
     X = np.column_stack([X, rng.normal(size=2000)])
     assert CMISelector().fit(X, y, sample_weight=np.where(y, 24, 1)).selected_.size == 0
+
+
+@pytest.mark.parametrize("classify", [True, False])
+@pytest.mark.parametrize(
+    "cv", [TimeSeriesSplit(5, max_train_size=20), TimeSeriesSplit(3, test_size=10)]
+)
+def test_small_folds_survive_the_sample_of_a_tall_table(rng, monkeypatch, cv, classify):
+    monkeypatch.setattr("cmiselect._core.problem.SAMPLE_ROWS", 500)
+    X = rng.normal(size=(50_000, 3))
+    y = X[:, 1] + 0.2 * rng.normal(size=len(X))
+    selector = CMISelector(1, cv=cv).fit(X, y > 0 if classify else y)
+    assert selector.selected_.tolist() == [1]
+    assert selector.path_["gain"][0] > 0.2

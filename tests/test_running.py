@@ -81,6 +81,27 @@ def test_ctrl_c_neither_waits_for_running_fits_nor_starts_more(numbers, request)
     assert len(Interrupting.started) <= 2
 
 
+class Failing(LogisticRegression):
+    def fit(self, X, y):
+        time.sleep(0.05)
+        raise ArithmeticError
+
+
+@pytest.mark.parametrize("n_jobs", [1, 4])
+def test_a_fit_that_fails_leaves_no_thread_behind(numbers, n_jobs):
+    before = set(threading.enumerate())
+    with pytest.raises(ArithmeticError):
+        CMISelector(3, estimator=Failing(), n_jobs=n_jobs).fit(*numbers)
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_job_that_failed_fails_again_when_asked_again():
+    job = threads.Job(lambda: 1 / 0)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            job.result()
+
+
 def test_column_order_changes_nothing(mixed):
     X, y = mixed
     paths = [pd.DataFrame(CMISelector(6).fit(frame, y).path_) for frame in (X, X.iloc[:, ::-1])]

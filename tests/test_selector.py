@@ -180,3 +180,14 @@ def test_linear_screen_finds_a_rare_count_that_settles_the_label(rng):
     X[:, 0] = rng.lognormal(size=3000) * (rng.random(3000) < 0.25 * y)
     for search in ("screened", "exhaustive"):
         assert CMISelector(1, estimator="linear", search=search).fit(X, y).selected_.tolist() == [0]
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_linear_model_gets_the_best_of_its_monotone_copies(rng, place):
+    x, w, u, error = rng.normal(size=(4, 2000))
+    columns = [np.exp(4 * x), w, u]
+    columns.insert(place, x)
+    selector = CMISelector(2, estimator="linear").fit(
+        np.array(columns).T, x + 0.7 * w + 0.6 * u + error
+    )
+    assert selector.selected_.tolist() == [place, 2]

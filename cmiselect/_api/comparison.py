@@ -9,7 +9,8 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import PredefinedSplit
 
 from cmiselect._api.scores import auc_of
-from cmiselect._api.selector import CMISelector, search_table
+from cmiselect._api.search import search_table
+from cmiselect._api.selector import CMISelector
 from cmiselect._core.holdout import Holdout
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns, Problem

@@ -47,7 +47,7 @@ class _Cluster:
 
     def start(self, task: Task, *arguments: Any) -> Callable[[], Any]:
         call = partial(_run, task, arguments)
-        return cache(partial(self._wait, call, *self._submit(call)))
+        return cache(partial(self._wait, call, self._submit(call)))
 
     def _submit(self, call: Task) -> tuple[Any, Any]:
         """The call's future, and the copy of the data that it runs on."""
@@ -56,14 +56,15 @@ class _Cluster:
             self.remote = self.client.scatter({key: self.data}, broadcast=True)[key]
         return self.client.submit(call, self.remote, pure=False), self.remote
 
-    def _wait(self, call: Task, future: Any, remote: Any) -> Any:
+    def _wait(self, call: Task, started: tuple[Any, Any] | None) -> Any:
         for _ in range(MAX_SENDS):
+            future, remote = started or self._submit(call)
             try:
                 return future.result()
             except CancelledError:
+                started = None
                 if remote is self.remote:
                     self.remote = None
-                future, remote = self._submit(call)
         raise RuntimeError(f"The cluster lost the data {MAX_SENDS} times: its workers keep dying.")
 
 

@@ -1,4 +1,4 @@
-"""Cross-fitting: every row is scored by models that never saw it."""
+"""Cross-fitting: every row is scored by models that were not trained on it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def cross_fit(problem: Problem, fitted: Fitted[Array] | None, columns: Columns) 
     folds = problem.folds
     if fitted is None:
         margin = folds.held_out(problem.loss.prior(folds.train_weight))
-    elif problem.sample is problem:
+    elif not problem.tall:
         margin = fitted.held_out
     else:
         margin = predict_slots(fitted, folds, [problem.matrix.reader(j) for j in columns])

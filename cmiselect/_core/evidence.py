@@ -1,4 +1,4 @@
-"""Gains and p-values of candidate columns, each computed once, here or on a cluster."""
+"""Gains and p-values of candidate columns, computed here or on a cluster, and kept for reuse."""
 
 from collections.abc import Callable
 
@@ -56,20 +56,24 @@ class Evidence:
         best = dict(zip(questions, self.quick_pvalues(questions), strict=True))
         doubtful = [q for q in best if best[q] > enough]
         value = {q: found.value for q, found in zip(doubtful, self.gains(doubtful), strict=True)}
-        sample = self.problem.sample
-        looks = [Look.MODEL] * (not self.model.linear) + [Look.MORE_ROWS] * (
-            sample is not self.problem
-        )
-        for look in looks:
-            rows = MODEL_YIELD * sample.n_scored if look is Look.MODEL else self.problem.n_scored
+        for look, n_rows in self._further_looks().items():
             todo = [
                 q
                 for q in doubtful
-                if best[q] > enough and value[q] * rows > MODEL_NATS - np.log(best[q])
+                if best[q] > enough and value[q] * n_rows > MODEL_NATS - np.log(best[q])
             ]
             for q, pvalue in zip(todo, self._look(todo, look), strict=True):
                 best[q] = min(best[q], pvalue)
         return [best[q] for q in questions]
+
+    def _further_looks(self) -> dict[Look, float]:
+        """The slower parts of the test, each with the number of rows that its power is worth."""
+        looks = {}
+        if not self.model.linear:
+            looks[Look.MODEL] = MODEL_YIELD * self.problem.sample.n_scored
+        if self.problem.tall:
+            looks[Look.MORE_ROWS] = self.problem.n_scored
+        return looks
 
     def _look(self, questions: list[Question], look: Look) -> list[float]:
         return [pvalue() for pvalue in self._start_tests(questions, look)]
@@ -79,9 +83,9 @@ class Evidence:
         missing = [
             test for test in dict.fromkeys(tests) if test[0].new and test not in self._pvalues
         ]
-        baselines = [self._start_fit(q.given) for q, _ in missing]
-        for test, baseline in zip(missing, baselines, strict=True):
-            self._pvalues[test] = self._start(Tasks.pvalue, *test, baseline().margin)
+        fits = [self._start_fit(q.given) for q, _ in missing]
+        for test, fit in zip(missing, fits, strict=True):
+            self._pvalues[test] = self._start(Tasks.pvalue, *test, fit().margin)
         return [self._pvalues.get(test, lambda: 1.0) for test in tests]
 
     def _start_fit(self, columns: Columns) -> Callable[[], CrossFit]:

@@ -10,7 +10,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.estimator import Estimator, fit_clone
-from cmiselect._core.models.trees import SET_SPLITS
+from cmiselect._core.models.forest import SET_SPLITS
 from cmiselect._core.problem import Columns, Problem
 
 # The default final model: mild enough for a few hundred rows, and not the selector's own.

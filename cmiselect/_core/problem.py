@@ -19,6 +19,9 @@ Columns: TypeAlias = tuple[int, ...]
 SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 500_000
 # Screens and tests look at that sample first, and at most at one this many times as large.
 LARGE_SAMPLE = 5
+# Folds that use few rows, as short windows of time do, get this share of a sample among them,
+# and each at least that many rows.
+FOLD_SHARE, MIN_FOLD_ROWS = 0.25, 10
 # Coded columns are kept for reuse up to this many rows in total.
 CODED_ROWS = 4_000_000
 # Trees get this many bins per root of the number of rows, within bounds. More find no more.
@@ -43,7 +46,7 @@ class Problem:
 
     @classmethod
     def of(cls, matrix: Matrix, *rest: Any) -> "Problem":
-        """Make a problem from a matrix whose categories are coded in any way."""
+        """Make a problem from a matrix whose levels are numbered from 0 in any order."""
         pooled = {int(j): pool_levels(matrix.column(j)) for j in np.flatnonzero(matrix.categorical)}
         return cls(matrix.replace(pooled), *rest)
 
@@ -110,12 +113,17 @@ class Problem:
         """The problem at the rows that settle what `sample` leaves in doubt."""
         return self._draw(LARGE_SAMPLE)
 
+    @property
+    def tall(self) -> bool:
+        """Whether there are too many rows to train on all of them."""
+        return self.sample is not self
+
     def at(self, sample: "Problem", values: Array) -> Array:
         """Values for each row, at the rows of one of the samples."""
         return values if sample is self else values[..., sample.source_rows]
 
     def _draw(self, multiple: int) -> "Problem":
-        """Sample each class up to a common cap, so that rare classes keep all their rows."""
+        """Sample each class up to a common cap, so that rare classes and small folds stay whole."""
         size = multiple * min(SAMPLE_ROWS, SAMPLE_CELLS // self.loss.n_outputs)
         if self.n_rows <= size:
             return self
@@ -124,6 +132,9 @@ class Problem:
         rising = np.sort(count)
         cap = np.max((size - np.cumsum(rising) + rising) / np.arange(len(count), 0, -1))
         chance = np.minimum(cap / np.maximum(count, 1), 1)[strata]
+        least = max(FOLD_SHARE * size / len(self.folds.train), MIN_FOLD_ROWS)
+        for mask in (*self.folds.train, *self.folds.test):
+            chance[mask] = np.maximum(chance[mask], min(least / np.count_nonzero(mask), 1))
         rows = np.flatnonzero(np.random.default_rng([self.seed, 1]).random(self.n_rows) < chance)
         weight = self.folds.weight[rows] / chance[rows]
         folds = self.folds.take(rows, weight / weight.mean())

@@ -37,8 +37,8 @@ class Tasks:
 
     def __init__(self, problem: Problem, model: Model) -> None:
         self.problem, self.model = problem, model
-        self._keeps = problem.sample is problem  # a tall problem is short of memory, not of time
-        self._fitted = lru_cache(KEPT_MODELS * self._keeps)(partial(model.fit, problem.sample))
+        kept = 0 if problem.tall else KEPT_MODELS  # a tall problem is short of memory, not of time
+        self._fitted = lru_cache(kept)(partial(model.fit, problem.sample))
         self._latest: Baseline | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -55,7 +55,7 @@ class Tasks:
         baseline = self._latest
         if baseline is None or baseline.given != given:
             baseline = Baseline(rows, self.model.linear, given, problem.at(rows, margin))
-            self._latest = baseline if self._keeps else None
+            self._latest = None if problem.tall else baseline
         test = IndependenceTest(baseline, new)
         if look is Look.MODEL:
             columns = self.model.usable(rows, given + new)
@@ -63,4 +63,4 @@ class Tasks:
         else:
             pvalue = test.by_bases()
         # A tall problem gets two chances, on its two samples, so each has half of the level.
-        return pvalue if problem.sample is problem else min(2 * pvalue, 1.0)
+        return min(2 * pvalue, 1.0) if problem.tall else pvalue

@@ -38,17 +38,18 @@ def thread_pool(n_jobs: int | None) -> Iterator[None]:
         _current.pool, _current.finished = pool, finished
         openmp.limit(limits=1)
 
-    pool = ThreadPoolExecutor(count, initializer=enlist)
-    outer, _current.pool = _current.pool, pool if count > 1 else None
-    try:
-        with _single_threaded_blas.hold(), openmp.limit(limits=1):
+    pool, wait = ThreadPoolExecutor(count, initializer=enlist), True
+    with _single_threaded_blas.hold(), openmp.limit(limits=1):
+        outer, _current.pool = _current.pool, pool if count > 1 else None
+        try:
             yield
+        except KeyboardInterrupt:
+            wait = False  # the user should not have to wait for fits that cannot be stopped
+            raise
+        finally:
+            _current.pool = outer
             finished.set()
-            pool.shutdown(cancel_futures=True)  # work that was started in vain ends here
-    finally:
-        _current.pool = outer
-        finished.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait, cancel_futures=True)
 
 
 class Job(Generic[Result]):
@@ -62,10 +63,10 @@ class Job(Generic[Result]):
 
     def take_back(self) -> None:
         """Make the call here if no thread will, or if this pool thread would wait on a queue."""
-        call, self._call = self._call, None
-        if call and (not self._queued or (_current.finished and self._future.cancel())):
-            self._future = Future()
-            self._future.set_result(call())
+        if self._call and (not self._queued or (_current.finished and self._future.cancel())):
+            result, self._future = self._call(), Future()
+            self._future.set_result(result)
+        self._call = None
 
     def result(self) -> Result:
         """Wait for the call to return."""

@@ -13,7 +13,8 @@ from cmiselect._core.threads import stop_if_abandoned
 MAX_ITERATIONS = 40
 # Stop once an iteration gains less than this many nats per fold, over all its rows.
 TOLERANCE = 0.5
-MAX_BACKTRACKS = 6
+# A step that raises the objective by more than rounding could is shortened, a few times at most.
+ROUNDING, SHORTEN, MAX_BACKTRACKS = 1e-4, 4, 6
 TINY = 1e-20
 
 
@@ -57,10 +58,10 @@ def fit_ridge(design: Array, penalties: Array, loss: Loss, folds: Folds) -> Arra
         for _ in range(MAX_BACKTRACKS):
             trial = coef + step * direction, margin + step * change
             gain = value - objective(*trial)
-            overshot = gain < -1e-4 * value
+            overshot = gain < -ROUNDING * value
             if not overshot.any():
                 break
-            step[overshot] /= 4
+            step[overshot] /= SHORTEN
         (coef, margin), value = trial, value - gain
         nats = gain / loss.dispersion(value / weight.sum(axis=1))
         if nats.mean(axis=1).max() < TOLERANCE * loss.n_outputs:

@@ -6,13 +6,13 @@ import numpy as np
 import xgboost
 
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.trees import quantised, split_gains
+from cmiselect._core.models.forest import quantised, split_gains
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.screen.blocks import Block
 
-# One fit on all columns, at the start, names the leaders. It covers at most this many cells.
-LEADER_ROUNDS, LEADER_DEPTH = 5, 6
-LEADER_CELLS = 4_000_000
+# One fit on all columns, at the start, names the prospects. It covers at most this many cells.
+PROSPECT_ROUNDS, PROSPECT_DEPTH = 5, 6
+PROSPECT_CELLS = 4_000_000
 # At each step, a shorter one on the residuals compares a pool of good columns.
 SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
 # In-sample gains grow with the rows even for useless columns, which the lowest third of a pool
@@ -20,13 +20,13 @@ SCOUT_ROUNDS, SCOUT_DEPTH = 3, 4
 LUCK, USELESS_SHARE = 3.0, 0.33
 
 
-def lead(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> Array:
+def prospect(problem: Problem, blocks: list[Block], prior: Array, alone: Array) -> Array:
     """Each column's gain in one fit on all columns, or on those that are best ``alone``."""
-    limit = min(LEADER_CELLS // (problem.n_rows * problem.loss.n_outputs), problem.n_rows)
+    limit = min(PROSPECT_CELLS // (problem.n_rows * problem.loss.n_outputs), problem.n_rows)
     columns = np.argsort(-alone, kind="stable")[:limit]
     data, weight = _tree_input(problem, blocks, columns), problem.folds.scored_weight
     gains = np.zeros(len(alone))
-    gains[columns] = split_gains(data, problem.loss, weight, prior, LEADER_ROUNDS, LEADER_DEPTH)
+    gains[columns] = split_gains(data, problem.loss, weight, prior, PROSPECT_ROUNDS, PROSPECT_DEPTH)
     return gains
 
 

@@ -13,15 +13,15 @@ from cmiselect._core.screen.pairs import PairScan, scan_pairs
 from cmiselect._core.screen.parts import find_parts
 from cmiselect._core.screen.residuals import Residuals, context_columns
 from cmiselect._core.screen.scores import score_all
-from cmiselect._core.screen.scout import Scout, lead
+from cmiselect._core.screen.scout import Scout, prospect
 from cmiselect._core.screen.slopes import score_by_fitting, score_exactly
 
-# The best columns by products, and the leaders of the all-column fit, get a closer look.
+# The best columns by products, and the prospects that the all-column fit names, get a closer look.
 POOL = 12
-LEADERS = 12
+PROSPECTS = 12
 # For a linear model the pool is larger, as a skewed column may rank far below its worth.
 LINEAR_POOL = 48
-# In a table of at most this many columns, trees compare them all, and need no leaders.
+# In a table of at most this many columns, trees compare them all, and need no prospects.
 NARROW = 64
 # When the evidence runs out, another strong column, which helps to confirm the selected ones, is
 # a better bet than the luckiest new one. So the tie-break moves predictions this far to the prior.
@@ -36,18 +36,18 @@ class Survey:
 
     blocks: list[Block]
     signatures: Array
-    leaders: Array  # each column's gain in the all-column fit; in a narrow table, its score alone
+    promise: Array  # each column's gain in the all-column fit; in a narrow table, its score alone
 
     @classmethod
     def of(cls, problem: Problem, linear: bool, trees: bool) -> "Survey":
         blocks, columns = make_blocks(problem, linear), tuple(range(problem.matrix.n_columns))
-        leaders = np.zeros(len(columns))
+        promise = np.zeros(len(columns))
         if trees:
             prior = _prior(problem)
-            leaders = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)
+            promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)
             if len(columns) > NARROW:
-                leaders = lead(problem, blocks, prior, leaders)
-        return cls(blocks, np.array(problem.signatures(columns)), leaders)
+                promise = prospect(problem, blocks, prior, promise)
+        return cls(blocks, np.array(problem.signatures(columns)), promise)
 
 
 class Screen:
@@ -70,15 +70,15 @@ class Screen:
 
     def by_trees(self, margin: Array, selected: Columns, by_products: Array) -> Array:
         """A second opinion on the best columns; the others get -inf."""
-        scores, leaders = np.full(len(by_products), -np.inf), self.survey.leaders
+        scores, promise = np.full(len(by_products), -np.inf), self.survey.promise
         if self.linear or not selected:
             return scores
         allowed = np.isfinite(by_products)
         if len(scores) <= NARROW:
-            columns = self.problem.distinct(tuple(top(leaders, NARROW)))
+            columns = tuple(j for j in top(promise, NARROW) if allowed[j] or j in selected)
         else:
-            leading = np.where(allowed & (leaders > 0), leaders, -np.inf)
-            best = (*context_columns(selected), *top(by_products, POOL), *top(leading, LEADERS))
+            promising = np.where(allowed & (promise > 0), promise, -np.inf)
+            best = (*context_columns(selected), *top(by_products, POOL), *top(promising, PROSPECTS))
             columns = tuple(dict.fromkeys(best))
         pool = [j for j in columns if allowed[j]]
         if len(pool) > 1:

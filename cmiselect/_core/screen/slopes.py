@@ -45,10 +45,8 @@ def _likelihood_ratios(problem: Problem, margin: Array, terms: Array) -> Array:
     """Newton's method, for a slope and an intercept per term and output."""
     loss, weight = problem.loss, problem.folds.scored_weight.astype(np.float32)
     before = loss.pointwise(margin) @ weight
-    dispersion, row_sum = (
-        loss.dispersion(before / weight.sum()),
-        partial(np.sum, axis=-1, keepdims=True),
-    )
+    dispersion = loss.dispersion(before / weight.sum())
+    row_sum = partial(np.sum, axis=-1, keepdims=True)
     slope, best = np.float32(0), np.zeros(len(terms))
     for _ in range(MAX_NEWTON_STEPS):
         g, h = loss.derivatives(margin, weight)

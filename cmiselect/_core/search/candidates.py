@@ -16,14 +16,15 @@ from cmiselect._core.search.path import flatten
 # The best feature by products is a finalist. In the first few steps, which matter most and cost
 # least, so is the second if its score comes this close.
 EARLY_STEPS, CLOSE = 5, 0.7
-# The best by trees joins them if trees prefer it by this factor, and if it scores this much above
-# noise, as gains on the training rows flatter it.
-UPSET, UPSET_MARGIN = 1.25, 20
-# The best of m useless columns scores about 2 log(m), less this. A finalist scores more.
-NOISE_MARGIN = 4
-# Once the evidence has run dry, a cross-fit of trees is nearly always in vain. A finalist must
-# then score this much more.
-DRY_MARGIN = 12
+# A finalist's score is measured against the luck of the best useless candidate. The best by
+# products may fall a little short of it. Once the evidence has run dry, a cross-fit of trees is
+# nearly always in vain, so it must be well above.
+FAVOURITE_MARGIN, DRY_MARGIN = -4, 8
+# The best by trees must be far above, as gains on the training rows flatter it. Trees must also
+# prefer it to the best by products, by this factor.
+CHALLENGER_MARGIN, UPSET = 16, 1.25
+# A group's score is only a guess from its columns, so where there are groups, this many compete.
+GROUP_FINALISTS = 4
 # Before a search gives up, it tests this many of the best by each opinion, and this many pairs.
 OUTSIDERS, MAX_PAIRS = 4, 2
 # A pair is cross-fitted only if fewer useless pairs than this would score as high.
@@ -48,9 +49,12 @@ class Candidates:
         self.signatures = survey.signatures
         self.varies = np.bincount(self.owner, self.signatures != CONSTANT) > 0
         single = np.flatnonzero(self.sizes[self.owner] == 1)
-        self.eldest = np.ones(len(self.owner), bool)
-        self.eldest[single] = False
-        self.eldest[single[np.unique(self.signatures[single], return_index=True)[1]]] = True
+        _, first, family = np.unique(
+            self.signatures[single], return_index=True, return_inverse=True
+        )
+        self.head = np.arange(len(self.owner))  # the first column of each column's family
+        self.head[single] = single[first][family]
+        self.eldest = self.head == np.arange(len(self.head))
 
     @cached_property
     def large_screen(self) -> Screen:
@@ -77,7 +81,7 @@ class Field:
     selected: Columns
     margin: Array  # held-out margins of all rows, given the selected columns
     allowed: Array  # a mask of the columns that could still add something
-    dry: bool  # whether nothing has passed the test since a wider look failed
+    dry: bool  # whether the evidence has run dry, and cross-fits are too dear to try in vain
 
     @cached_property
     def open(self) -> Array:
@@ -88,43 +92,47 @@ class Field:
         """Every open feature."""
         return sorted(self._features(self.open.tolist()))
 
+    @property
+    def luck(self) -> float:
+        """About the nats that the best candidate gains over all rows, if all are useless."""
+        return float(np.log(len(self.open)))
+
     def favourites(self) -> list[Columns]:
         """The features that stand out from noise by products, and could have the largest gain."""
         scores = self._by_feature(self._by_products)
-        bar = max(CLOSE * scores.max(), self._noise + DRY_MARGIN * self.dry)
+        bar = max(CLOSE * scores.max(), self._bar(DRY_MARGIN if self.dry else FAVOURITE_MARGIN))
         count = 2 if len(self.selected) < EARLY_STEPS else 1
         chosen = [i for i in top(scores, count) if scores[i] >= bar]
-        # A group's score is only a guess from its columns, so it never settles a step alone.
         if chosen and self.candidates.sizes.max() > 1:
-            chosen += top(scores, OUTSIDERS)
+            chosen += top(scores, GROUP_FINALISTS)
         return self._features(chosen)
 
     def challengers(self) -> list[Columns]:
         """The feature, if any, that trees clearly prefer to the best by products."""
-        return [] if self.dry else self._best_by_trees(UPSET_MARGIN)
+        return [] if self.dry else self._preferred_by_trees(self._bar(CHALLENGER_MARGIN))
 
     def long_shots(self) -> list[Columns]:
-        """The same, however little it stands out."""
-        return self._best_by_trees(NOISE_MARGIN)
+        """The same, if it only just beats luck."""
+        return self._preferred_by_trees(self._bar())
 
     def outsiders(self) -> list[Columns]:
-        """The features to try before giving up. A tall table is now screened on more rows."""
-        problem = self.candidates.problem
-        opinions, bar = [self._by_products, self._by_trees], self._noise
-        if problem.sample is not problem:
-            screen = self.candidates.large_screen
-            margin = problem.at(screen.problem, self.margin)
-            opinions = [screen.by_products(margin, self.selected, self.allowed)]
-            bar += NOISE_MARGIN
-        scores = [self._by_feature(opinion) for opinion in opinions]
-        return self._features([i for s in scores for i in top(s, OUTSIDERS) if s[i] > bar])
+        """The features to try before giving up."""
+        bar = self._bar(FAVOURITE_MARGIN)
+        opinions = (self._by_products, self._by_trees)
+        return self._features([i for opinion in opinions for i in self._few_above(opinion, bar)])
+
+    def on_more_rows(self) -> list[Columns]:
+        """The features to try before giving up on a tall table, from a screen of more rows."""
+        screen = self.candidates.large_screen
+        margin = self.candidates.problem.at(screen.problem, self.margin)
+        return self._features(self._few_above(self._products(screen, margin), self._bar()))
 
     def third_of_three(self) -> list[Columns]:
         """The feature, if any, that stands out only in its products with two selected columns."""
         scores = self._by_feature(
             self._screen.by_triples(self._margin, self.selected, self.allowed)
         )
-        bar = self._noise + NOISE_MARGIN + np.maximum(self._by_feature(self._by_products), 0)
+        bar = self._bar() + np.maximum(self._by_feature(self._by_products), 0)
         return self._features([i for i in top(scores, 1) if scores[i] > bar[i]])
 
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
@@ -163,9 +171,13 @@ class Field:
         best = (self.candidates.features[i] for i in top(self._by_feature(self._by_products), 2))
         return next((other for other in best if other != feature), None)
 
-    @property
-    def _noise(self) -> float:
-        return 2 * np.log(len(self.open)) - NOISE_MARGIN
+    def _bar(self, margin: float = 0) -> float:
+        """A score at some margin above luck. Scores are about twice the nats."""
+        return 2 * self.luck + margin
+
+    def _few_above(self, opinion: Array, bar: float) -> list[int]:
+        scores = self._by_feature(opinion)
+        return [i for i in top(scores, OUTSIDERS) if scores[i] > bar]
 
     @property
     def _screen(self) -> Screen:
@@ -177,15 +189,23 @@ class Field:
 
     @cached_property
     def _by_products(self) -> Array:
-        return self._screen.by_products(self._margin, self.selected, self.allowed)
+        return self._products(self._screen, self._margin)
+
+    def _products(self, screen: Screen, margin: Array) -> Array:
+        """To a linear model monotone copies differ, so a family scores as its best member."""
+        if not screen.linear:
+            return screen.by_products(margin, self.selected, self.allowed)
+        head, best = self.candidates.head, np.full(len(self.allowed), -np.inf)
+        np.maximum.at(best, head, screen.by_products(margin, self.selected, self.allowed[head]))
+        return best
 
     @cached_property
     def _by_trees(self) -> Array:
         return self._screen.by_trees(self._margin, self.selected, self._by_products)
 
-    def _best_by_trees(self, above_noise: float) -> list[Columns]:
+    def _preferred_by_trees(self, bar: float) -> list[Columns]:
         scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
-        bar = max(UPSET * by_trees[scores.argmax()], self._noise + above_noise)
+        bar = max(UPSET * by_trees[scores.argmax()], bar)
         return self._features([i for i in top(by_trees, 1) if by_trees[i] > bar])
 
     def _by_feature(self, scores: Array) -> Array:
@@ -200,6 +220,6 @@ class Field:
         for feature in (c.features[i] for i in dict.fromkeys(positions)):
             found.append(feature)
             if len(feature) == 1 and not c.model.ordinal:
-                family = (c.signatures == c.signatures[feature[0]]) & ~c.eldest
+                family = (c.head == feature[0]) & ~c.eldest
                 found += [(j,) for j in np.flatnonzero(family)[: MAX_COPIES - 1].tolist()]
         return found

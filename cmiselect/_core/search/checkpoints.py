@@ -1,9 +1,9 @@
-"""Save a search's steps, so that other depths and later runs can go on from them."""
+"""Results on disk, which other depths and later runs of the same search can reuse."""
 
 import pickle
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import Any, TypeVar
+import zlib
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
 
 Value = TypeVar("Value")
 
@@ -25,22 +25,35 @@ class Checkpoints:
             return compute()
         return pickle.loads(self._cached(self._key, name, compute))
 
-    def first(self, names: Iterable[int]) -> Any:
-        """The first of some results that was saved, or None."""
-        for name in names:
-            with suppress(_NotSavedError):
-                return self.get(name, _refuse)
-        return None
+    def find(self, name: int) -> Any:
+        """The saved result, or None."""
+        if self._cached is None or not self._cached.check_call_in_cache(self._key, name, None):
+            return None
+        try:
+            return self.get(name, _refuse)
+        except _DamagedError:
+            return None
 
 
-class _NotSavedError(Exception):
-    pass
+class _DamagedError(Exception):
+    """An entry is not as it was written."""
 
 
-def _refuse() -> None:
-    raise _NotSavedError
+class _Sealed(bytes):
+    """Bytes that refuse to be unpickled if they have changed."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unseal, (bytes(self), zlib.crc32(self))
+
+
+def _unseal(content: bytes, checksum: int) -> bytes:
+    return content if zlib.crc32(content) == checksum else _refuse()
+
+
+def _refuse() -> NoReturn:
+    raise _DamagedError
 
 
 def _entry(key: str, name: str | int, compute: Callable[[], Any]) -> bytes:
     """Bytes, because joblib's own pickler is slow with many small objects."""
-    return pickle.dumps(compute())
+    return _Sealed(pickle.dumps(compute()))

@@ -49,19 +49,9 @@ class Contest:
         return self.evidence.pvalues([self._ask(step.columns)], enough=level)[0] <= level
 
     def outsider(self) -> list[Step]:
-        """Another single feature that passes. At a fixed depth, fewer are tried."""
-        problem, rules = self.evidence.problem, self.rules
-        tall = problem.sample is not problem
-        others = [] if rules.exhaustive else self.field.third_of_three()
-        if not rules.exhaustive and (rules.stops or tall):
-            others += self.field.outsiders()
-        if not tall:  # most fail the quick part of the test, and so need no cross-fit
-            pvalues = self.evidence.quick_pvalues([self._ask(feature) for feature in others])
-            level = rules.alpha / self._correction
-            others = [feature for feature, p in zip(others, pvalues, strict=True) if p <= level]
-        if rules.stops and not rules.exhaustive:  # what only trees see, only the slow part shows
-            others += self.field.long_shots()
-        if not (rules.stops or others):
+        """Another single feature that passes."""
+        others = [] if self.rules.exhaustive else self._outsiders()
+        if not (self.rules.stops or others):
             return []
         ranked = self._rank(list(dict.fromkeys(self._finalists + others)))
         return next(([step] for step in ranked[:MAX_TESTED] if self.passes(step)), [])
@@ -88,7 +78,7 @@ class Contest:
                 return [self._single(part, []) for part in parts]
         return []
 
-    def stands_out(self, step: Step) -> bool:
+    def beats_luck(self, step: Step) -> bool:
         """Whether a gain is more than the best of so many candidates would have by luck."""
         return self.rules.exhaustive or self._above_luck(step) > 0
 
@@ -114,6 +104,18 @@ class Contest:
         self.evidence.expect(gains=questions, pvalues=questions[:1])
         return list(dict.fromkeys(favourites + challengers.result()))
 
+    def _outsiders(self) -> list[Columns]:
+        """The other features that are worth a cross-fit. At a fixed depth, fewer are."""
+        field = self.field
+        # Only the slow part of the test sees what trees alone found, so these skip the quick part.
+        long_shots = field.long_shots() if self.rules.stops else []
+        if self.evidence.problem.tall:
+            return field.third_of_three() + field.on_more_rows() + long_shots
+        others = field.third_of_three() + (field.outsiders() if self.rules.stops else [])
+        pvalues = self.evidence.quick_pvalues([self._ask(feature) for feature in others])
+        level = self.rules.alpha / self._correction
+        return [f for f, p in zip(others, pvalues, strict=True) if p <= level] + long_shots
+
     @property
     def _correction(self) -> float:
         return len(self.field.open) / (1 - PAIR_SHARE)
@@ -121,7 +123,7 @@ class Contest:
     def _above_luck(self, step: Step) -> float:
         """The nats that a step gains over all rows, less those of the best useless candidate."""
         nats = self._gains([step.columns])[0] * self.evidence.problem.n_scored
-        return float(nats - np.log(len(self.field.open)))
+        return float(nats - self.field.luck)
 
     def _rank(self, features: list[Columns]) -> list[Step]:
         """Cross-fit features, and order them by gain. The earlier one wins a tie."""

@@ -1,10 +1,9 @@
 """Greedy forward selection by cross-fitted gain."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
-from cmiselect._core.crossfit import CrossFit
 from cmiselect._core.evidence import Evidence
 from cmiselect._core.models.base import Model
 from cmiselect._core.problem import Problem
@@ -13,6 +12,7 @@ from cmiselect._core.search.backward import prune
 from cmiselect._core.search.candidates import Candidates
 from cmiselect._core.search.checkpoints import Checkpoints
 from cmiselect._core.search.contest import Contest
+from cmiselect._core.search.journal import Journal
 from cmiselect._core.search.path import Path, Rules, Step, describe
 
 
@@ -21,31 +21,32 @@ class Search:
 
     def __init__(self, problem: Problem, model: Model, rules: Rules, saved: Checkpoints) -> None:
         self.rules, self.saved, self.evidence = rules, saved, Evidence(problem, model)
+        self.journal = Journal(saved, self.evidence)
 
     def run(self, depth: int | None) -> Iterator[Path]:
         """Yield the path after each step, until it is ``depth`` long or the test stops it."""
-        yield (path := self._resume(depth or 0) or self._checkpoint(0, self._start))
+        yield (path := self.journal.furthest(depth) or self.journal.entry(0, self._start))
         while not path.stop and (depth is None or len(path.rows) < depth):
-            yield (path := self._checkpoint(len(path.rows) + 1, partial(self.step, path)))
+            yield (path := self.journal.entry(len(path.rows) + 1, partial(self.step, path)))
 
     def step(self, path: Path) -> Path:
-        """Add the finalist with the largest gain. If it adds nothing, look wider."""
+        """Add the best finalist. If it adds nothing, look wider, and then stop or settle a tie."""
         margin = self.evidence.fit(path.columns).margin
-        field = self.candidates.given(path.columns, margin, path.looked_wider)
+        field = self.candidates.given(path.columns, margin, path.dry)
         if len(field.open) == 0:
             return self._after_the_last_candidate(path)
         contest = Contest(field, self.evidence, self.rules)
         leader = contest.leader()
         if leader and contest.accepts(leader):
-            return self._add(replace(path, looked_wider=False), leader)
-        if not path.looked_wider:
+            return self._add(replace(path, dry=False), leader)
+        if not path.dry:
             found = contest.outsider() or contest.pair() or contest.parts()
-            path = replace(path, looked_wider=not found, note=contest.note or path.note)
+            path = replace(path, dry=not found, note=contest.note or path.note)
             if found:
                 return self._add(path, *found)
         if self.rules.stops:
             return self._finish(path, contest.why_none_passed())
-        return self._add(path, leader if leader and contest.stands_out(leader) else contest.tie())
+        return self._add(path, leader if leader and contest.beats_luck(leader) else contest.tie())
 
     def _start(self) -> Path:
         return self._add(Path(), *(Step((feature,)) for feature in self.rules.include))
@@ -66,24 +67,6 @@ class Search:
         if self.rules.stops:
             return self._finish(path, "No feature was left that could add anything.")
         return self._add(path, Step((self.candidates.leftover(path.features),)))
-
-    def _checkpoint(self, name: int, advance: Callable[[], Path]) -> Path:
-        """Save each path with its cross-fit, which the next step starts from."""
-
-        def compute() -> tuple[Path, CrossFit]:
-            path = advance()
-            return path, self.evidence.fit(path.columns)
-
-        return self._restore(*self.saved.get(name, compute))
-
-    def _resume(self, depth: int) -> Path | None:
-        """The furthest saved path on the way to a depth."""
-        saved = self.saved.first(range(depth, 0, -1))
-        return saved and self._restore(*saved)
-
-    def _restore(self, path: Path, fit: CrossFit) -> Path:
-        self.evidence.remember(path.columns, fit)
-        return path
 
     @cached_property
     def candidates(self) -> Candidates:

@@ -52,7 +52,7 @@ class Path:
 
     steps: tuple[Step, ...] = ()
     rows: tuple[Row, ...] = ()
-    looked_wider: bool = False  # whether pairs were scanned in vain, with no progress since
+    dry: bool = False  # whether a wider look found nothing, and no finalist was accepted since
     note: str = ""
     stop: str = ""
 

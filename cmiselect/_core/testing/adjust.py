@@ -13,6 +13,9 @@ from cmiselect._core.testing.neighbours import Neighbours
 # prediction then join the regression, and its neighbours can be looked for.
 RELATED_R2, N_WAVES = 0.05, 6
 MAX_RELATED = 8
+# Errors are scaled as if each row had been left out of the fit, which is taken to leave at least
+# this share of the rows free.
+MIN_FREEDOM = 0.1
 
 
 class Adjuster:
@@ -30,7 +33,7 @@ class Adjuster:
         # One column at a time, so that rounding, and so its neighbours, do not depend on the rest.
         values = np.array([outside(_summary(problem, j), self.basis[:1], self.weight) for j in new])
         errors = np.array([outside(own, self.basis, self.weight) for own in values])
-        freedom = max(1 - len(self.basis) / problem.n_rows, 0.1) ** 2  # as if left out of the fit
+        freedom = max(1 - len(self.basis) / problem.n_rows, MIN_FREEDOM) ** 2
         r2 = 1 - errors**2 @ self.weight / (freedom * (values**2 @ self.weight) + 1e-30)
         related = [
             i

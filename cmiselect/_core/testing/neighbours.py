@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from cmiselect._core.coding import Coded
 from cmiselect._core.losses import Gaussian
 from cmiselect._core.matrix import Array
-from cmiselect._core.models.trees import split_gains, tree_input
+from cmiselect._core.models.forest import split_gains, tree_input
 from cmiselect._core.problem import Columns, Problem
 
 # Subtracting the mean of this many adds one part in as many to a variance.
@@ -20,9 +20,12 @@ PREDICTION_SCALE = 0.3
 # For speed, the search may settle for rows this many times farther again than the nearest.
 SLACK, LEAF_SIZE = 2.0, 24
 # A row counts half when its neighbours' centre is this many mean squared offsets away.
-HALF_TRUST = 2.0
+# Smaller offsets than that come from the jitter that breaks ties.
+HALF_TRUST, MIN_OFFSET = 2.0, 1e-3
 # More standard deviations than lie between any two values of a well-behaved column.
 FAR = 8
+# Noise of this size breaks ties between equal rows at random.
+JITTER = 1e-4
 
 
 class Neighbours:
@@ -31,7 +34,7 @@ class Neighbours:
     def __init__(self, problem: Problem, given: Columns, values: Array, predicted: Array) -> None:
         n_rows, count = problem.n_rows, min(NEIGHBOURS, problem.n_rows - 1)
         points = _points([problem.coded(j) for j in given], values, predicted)
-        points += 1e-4 * np.random.default_rng(problem.seed).normal(size=points.shape)  # for ties
+        points += JITTER * np.random.default_rng(problem.seed).normal(size=points.shape)
         tree = KDTree(points, LEAF_SIZE, compact_nodes=False, balanced_tree=False)
         self.rows = np.empty((n_rows, count), np.int32)  # nearest first
         self.rows[tree.indices] = tree.query(points[tree.indices], count + 1, eps=SLACK)[1][:, 1:]
@@ -45,7 +48,9 @@ class Neighbours:
 
         # At the edge of the data, all neighbours lie on one side and cancel little.
         offset = ((self._mean @ points - points * shares.sum(axis=1)[:, None]) ** 2).sum(axis=1)
-        self._trust = 1 / (1 + offset / (HALF_TRUST * max(offset.mean(), 1e-3))).astype(np.float32)
+        self._trust = 1 / (1 + offset / (HALF_TRUST * max(offset.mean(), MIN_OFFSET))).astype(
+            np.float32
+        )
 
     def contrast(self, terms: Array) -> Array:
         """Terms (terms, rows), less their mean over each row's neighbours."""
