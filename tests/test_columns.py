@@ -372,3 +372,28 @@ def test_sparse_input_is_neither_changed_nor_densified(rng):
     assert selected[0] == bits.argmax() == 0
     assert peak < n * n / 4
     np.testing.assert_array_equal(X.indices, before)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "step"),
+    [
+        ("%Y-%m-%d %H:%M:%S UTC", "D"),
+        ("%d%b%Y", "D"),
+        ("%a, %d %b %Y", "D"),
+        ("%A, %B %d, %Y", "D"),
+        ("%H:%M", "min"),
+        ("%H:%M:%S", "s"),
+    ],
+)
+def test_exported_dates_and_clock_times_keep_their_order(rng, spelling, step):
+    steps = rng.permutation(600)
+    times = pd.Series(pd.Timestamp("2021-03-04") + pd.to_timedelta(steps, step))
+    X = pd.DataFrame({"when": times.dt.strftime(spelling)})
+    binned = InfoGainSplitter().fit(X, steps >= 200).transform(X)
+    assert binned[:, 0].tolist() == (steps >= 200).tolist()
+
+
+def test_a_stray_word_among_few_numbers_is_named_at_transform():
+    splitter = InfoGainSplitter().fit(pd.DataFrame({"size": [1.0, 2.0] * 20}), [0, 1] * 20)
+    with pytest.raises(ValueError, match="about 2"):
+        splitter.transform(pd.DataFrame({"size": ["1", "about 2"]}))

@@ -138,7 +138,8 @@ def test_pair_scan_finds_the_pair_in_every_tile(rng, monkeypatch):
     for pair in [(a, b) for b in range(9) for a in range(b)]:
         problem = problem_of(X, (X[:, pair].prod(axis=1) > 0).astype(int), 2)
         residuals = Residuals.of(problem, np.zeros((1, 400), np.float32), (), linear=True)
-        assert scan_pairs(make_blocks(problem, False), residuals, np.zeros(9), 0).pairs[0] == pair
+        scan = scan_pairs(make_blocks(problem, False), residuals, np.zeros(9), 0)
+        assert max(scan.statistics, key=scan.statistics.get) == pair
 
 
 @pytest.mark.parametrize(("flagged", "events"), [(5, 3), (40, 9), (200, 0), (1000, 80)])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import laws
 from cmiselect import CMISelector, conditional_mutual_info
@@ -113,3 +114,39 @@ def test_narrowed_pair_scan_is_reported(monkeypatch, rng):
     monkeypatch.setattr(pairs, "PAIR_BUDGET", 1e5)
     selector = CMISelector().fit(rng.normal(size=(500, 100)), rng.integers(2, size=500))
     assert "pair scan covered 20 of 100 columns" in selector.stop_reason_
+
+
+@pytest.mark.parametrize("estimator", ["auto", "linear"])
+@pytest.mark.parametrize("depth", ["auto", 2])
+def test_two_columns_whose_small_difference_is_all_that_matters(rng, estimator, depth):
+    X, duration = rng.normal(size=(2000, 30)), rng.integers(20, size=2000)
+    X[:, 7] = rng.integers(1000, size=2000)
+    X[:, 19] = X[:, 7] + duration
+    y = duration + rng.logistic(scale=2, size=2000) > 10
+    assert sorted(CMISelector(depth, estimator=estimator).fit(X, y).selected_) == [7, 19]
+
+
+@pytest.mark.parametrize("wild", [999, -1e300])
+def test_one_wild_label_hides_nothing(rng, wild):
+    X = rng.normal(size=(2000, 6))
+    y = X[:, 0] + 0.5 * X[:, 1] + rng.normal(size=2000)
+    y[5] = wild
+    assert CMISelector().fit(X, y).selected_.tolist() == [0, 1]
+
+
+def test_new_identifiers_do_not_hide_copied_rows(rng):
+    X = rng.normal(size=(1000, 6))
+    y = X[:, 0] + rng.logistic(size=1000) > 0
+    rows = np.repeat(np.arange(1000), 3)
+    with_id = np.column_stack([rng.permutation(3000), X[rows]])
+    selector = CMISelector().fit(with_id, y[rows])
+    assert selector.selected_.tolist() == [1]
+    assert selector.path_["gain"] == pytest.approx(CMISelector().fit(X, y).path_["gain"])
+
+
+def test_the_stop_names_an_estimator_that_overfits(rng):
+    X = rng.normal(size=(1000, 3))
+    with pytest.warns(UserWarning, match="overfit less or calibrate"):
+        CMISelector(estimator=DecisionTreeClassifier()).fit(
+            X, X[:, 0] + rng.logistic(size=1000) > 0
+        )

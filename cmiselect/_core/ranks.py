@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmiselect._core.matrix import Array, Runs
+from cmiselect._core.matrix import Array, Runs, sort_dense
 
 CONSTANT = 0
 # A value is wild if it lies this many spans beyond the span of its column without the two tails.
@@ -39,6 +39,12 @@ def fences(runs: Runs, position: Array) -> Array:
     with np.errstate(over="ignore"):
         reach = FENCE * (high - low)
         return np.clip([low - reach, high + reach], -largest, largest)
+
+
+def fenced(values: Array) -> Array:
+    """One column, with its wild values clipped."""
+    runs = sort_dense([values])
+    return np.clip(values, *fences(runs, positions(runs)))
 
 
 def signatures(runs: Runs) -> Array:

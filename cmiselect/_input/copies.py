@@ -17,12 +17,15 @@ MAX_MIXED_LABELS = 0.1
 MIN_DISTINCT_ROWS = 30
 # A row is a copy only if independent columns would give it fewer twins than this.
 MAX_CHANCE_TWINS = 0.2
+# This many rows are enough to tell that most columns are no identifiers.
+GLANCE_ROWS = 256
 
 
 def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) -> Array:
     """For each row, the first row that it is a copy of: itself, if it is no copy."""
     own = np.arange(matrix.n_rows)
-    twin = _first_equal(_row_keys(matrix))
+    keys, identifiers = _row_keys(matrix)
+    twin = _first_equal(keys)
     if (twin == own).all() or np.sum(twin == own) < MIN_DISTINCT_ROWS:
         return own
     shares = np.unique(y, return_counts=True)[1] / len(y)
@@ -33,7 +36,8 @@ def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) 
     if _inflation(twin, strata) < MIN_INFLATION:
         return own
     distinct, place = np.unique(twin, return_inverse=True)
-    chance_twins = matrix.n_rows * _row_chances(matrix.take_rows(distinct))[place]
+    columns = np.delete(np.arange(matrix.n_columns), identifiers)
+    chance_twins = matrix.n_rows * _row_chances(matrix.take_rows(distinct), columns)[place]
     twin = np.where(chance_twins < MAX_CHANCE_TWINS, twin, own)
     return twin if _inflation(twin, strata) >= MIN_INFLATION else own
 
@@ -57,20 +61,34 @@ def _repeated(keys: Array) -> Array:
     return np.sort(order[np.append(same, False) | np.append(False, same)])
 
 
-def _row_keys(matrix: Matrix) -> Array:
-    """A hash of each row. Dense columns are read only while some rows still agree."""
+def _row_keys(matrix: Matrix) -> tuple[Array, list[int]]:
+    """A hash of each row, and the identifier columns that it leaves out.
+
+    Dense columns are read only while some rows still agree.
+    """
     salt = np.random.default_rng(0).integers(1 << 63, size=matrix.n_columns, dtype=np.uint64) | 1
     keys = np.zeros(matrix.n_rows, np.uint64)
     if isinstance(matrix.storage, sparse.csc_array):
         entries = _mix(matrix.storage.data) * np.repeat(salt, np.diff(matrix.storage.indptr))
         np.add.at(keys, matrix.storage.indices, entries)
-        return keys
-    rows = np.arange(matrix.n_rows)
+        return keys, []
+    rows, identifiers = np.arange(matrix.n_rows), []
     for j, column in enumerate(matrix.storage):
+        if _is_identifier(column[:GLANCE_ROWS]) and _is_identifier(column[:]):
+            identifiers.append(j)
+            continue
         keys[rows] += _mix(column[rows]) * salt[j]
-        if (j + 1) & j == 0 and len(rows := rows[_repeated(keys[rows])]) == 0:
+        n_read = j + 1 - len(identifiers)
+        if n_read.bit_count() == 1 and len(rows := rows[_repeated(keys[rows])]) == 0:
             break
-    return keys
+    return keys, identifiers
+
+
+def _is_identifier(values: Array) -> bool:
+    """Whole numbers, levels or times that never repeat. Copies often get new ones."""
+    return bool((values == np.trunc(values, dtype=float)).all()) and not len(
+        _repeated(_mix(values))
+    )
 
 
 def _mix(values: Array) -> Array:
@@ -80,10 +98,10 @@ def _mix(values: Array) -> Array:
     return bits ^ (bits >> np.uint64(29))
 
 
-def _row_chances(matrix: Matrix) -> Array:
-    """The chance of each row, if the columns were independent."""
+def _row_chances(matrix: Matrix, columns: Array) -> Array:
+    """The chance of each row, if some columns were independent."""
     log_chance = np.zeros(matrix.n_rows)
-    for batch in matrix.batches(np.arange(matrix.n_columns)):
+    for batch in matrix.batches(columns):
         runs = matrix.sort(batch)
         log_share, offset = runs.relative_to_zero(np.log(np.maximum(runs.count, 1) / matrix.n_rows))
         entries = np.repeat(log_share, np.diff(runs.start))

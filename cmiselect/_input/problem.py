@@ -11,6 +11,7 @@ from cmiselect._core.matrix import Array, Matrix
 from cmiselect._core.models.base import Model
 from cmiselect._core.models.blend import Blend
 from cmiselect._core.problem import Problem
+from cmiselect._core.ranks import fenced
 from cmiselect._input.copies import first_copies
 from cmiselect._input.estimator import read_estimator, task_of
 from cmiselect._input.parameters import draw_seed, is_integer
@@ -46,7 +47,9 @@ def prepare(
     """Check and convert all that a cross-fit needs. ``X`` is only shown to a splitter."""
     target = read_target(y, sample_weight, task_of(estimator, task), matrix.n_rows)
     built_in = isinstance(estimator, str)
-    labels = target.strata if built_in and target.n_classes else target.y
+    labels = target.y
+    if built_in:  # one wild label would otherwise be all that squared error sees
+        labels = target.strata if target.n_classes else fenced(target.y)
     problem, place = make_problem(matrix, X, target, labels, groups, cv, draw_seed(random_state))
     model = (
         Blend(estimator == "linear")

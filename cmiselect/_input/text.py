@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -28,10 +28,15 @@ _GROUPED = {
 }
 _DAYS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
-    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y", "%d%b%Y"),
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_DATE_LIKE = re.compile(r"(?=.*\d{4}|\w+[-/]\w+[-/]\d)\w+[-/., ]+\w+[\w\s:+,./-]*")
+_DATE_LIKE = re.compile(r"(?=.*\d{4}|\w+[-/]\w+[-/]\d)(\w+[-/., ]+\w|\d\d[A-Za-z])[\w\s:+,./-]*")
+# A weekday in front of a date, or UTC after it, changes nothing.
+_DATE_EXTRAS = re.compile(
+    r"^(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?,? | (utc|gmt)$", re.IGNORECASE
+)
+_CLOCK = re.compile(r"\d?\d:\d\d(:\d\d)?")
 _DATE_SPELLINGS = ("iso", *(day + time for day in _DAYS for time in _TIMES))
 
 
@@ -53,7 +58,7 @@ def read_text(
             readings[spelling] = values
             if spelling in (known, "iso") or (spelling == "point" and _surely_point(real)):
                 break
-        elif len(failed) <= FEW_STRAYS and len(real) - len(failed) >= MANY_VALUES:
+        elif len(failed) <= FEW_STRAYS and len(values) >= (1 if spelling == known else MANY_VALUES):
             strays = min(strays or failed, failed, key=len)
     if not readings:
         if strays:
@@ -85,6 +90,8 @@ def _spellings(words: list[str], known: str | None) -> Iterator[str]:
         len(words), 2 * FEW_STRAYS
     ):
         yield from _DATE_SPELLINGS
+    if all(map(_CLOCK.fullmatch, words)):
+        yield "clock"
 
 
 def _surely_point(words: list[str]) -> bool:
@@ -125,7 +132,13 @@ def _number(word: str, spelling: str) -> float:
     return -value if negative else value
 
 
-def _date(word: str, spelling: str) -> datetime:
+def _date(word: str, spelling: str) -> datetime | timedelta:
+    if spelling == "clock":
+        if not _CLOCK.fullmatch(word):
+            raise ValueError(word)
+        hours, minutes, seconds = map(int, f"{word}:0".split(":")[:3])
+        return timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    word = _DATE_EXTRAS.sub("", word)
     if spelling == "iso":
         return datetime.fromisoformat(word + "-01" if re.fullmatch(r"\d{4}-\d\d", word) else word)
     return datetime.strptime(re.sub(r"[-/., ]+", " ", word), spelling)

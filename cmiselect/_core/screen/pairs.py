@@ -21,14 +21,16 @@ MIN_SUPPORT, MIN_SUPPORT_SHARE = 12, 0.01
 TILE = 768
 # Correlated columns inflate their products, so this many are checked before any is trusted.
 SHORTLIST = 64
+# Twins are numeric columns that are at least this correlated, which this many rows can tell.
+TWIN_CORRELATION, TWIN_ROWS = 0.9, 128
 
 
 @dataclass(frozen=True)
 class PairScan:
-    """The most promising pairs, best first."""
+    """The most promising pairs."""
 
-    pairs: list[tuple[int, int]]
-    statistics: list[float]  # chi-square on one degree of freedom, for the best product
+    statistics: dict[tuple[int, int], float]  # chi-square on one degree of freedom
+    twins: list[tuple[int, int]]  # columns so alike that only their exact values show a difference
     n_scanned: int  # columns
     n_eligible: int
     n_rows: int | None = None  # set if the rows were sampled
@@ -45,7 +47,9 @@ class PairScan:
         )
 
 
-def scan_pairs(blocks: list[Block], residuals: Residuals, priority: Array, seed: int) -> PairScan:
+def scan_pairs(
+    blocks: list[Block], residuals: Residuals, priority: Array, seed: int, linear: bool = False
+) -> PairScan:
     """Scan the columns whose priority is finite, or as many of the first as the budget allows."""
     n_rows = len(residuals.curvature)
     eligible = np.isfinite(priority)
@@ -53,19 +57,25 @@ def scan_pairs(blocks: list[Block], residuals: Residuals, priority: Array, seed:
         eligible[block.columns] &= block.support >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * n_rows)
     n_eligible = int(eligible.sum())
     if n_eligible < 2:
-        return PairScan([], [], n_eligible, n_eligible)
+        return PairScan({}, [], n_eligible, n_eligible)
     n_kept = min(n_rows, max(int(2 * PAIR_BUDGET / n_eligible**2), MIN_ROWS))
     n_scanned = min(n_eligible, int(np.sqrt(2 * PAIR_BUDGET / max(n_kept, PAIR_OVERHEAD_ROWS))))
     chosen = np.zeros_like(eligible)
     chosen[np.argsort(np.where(eligible, -priority, np.inf), kind="stable")[:n_scanned]] = True
-    rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:n_kept])
+    rows = np.random.default_rng(seed).permutation(n_rows)[:n_kept]
+    statistics = {} if linear else _products(blocks, chosen, np.sort(rows), residuals)
+    twins = _twins(blocks, chosen, rows[:TWIN_ROWS])
+    return PairScan(statistics, twins, n_scanned, n_eligible, n_kept if n_kept < n_rows else None)
 
-    terms, owner = _expand(blocks, chosen, rows)
+
+def _products(
+    blocks: list[Block], chosen: Array, rows: Array, residuals: Residuals
+) -> dict[tuple[int, int], float]:
+    """The pairs with the strongest products, best first."""
+    terms, owner = _expand(blocks, chosen, rows, GAP_FUNCTION + 1)
     directions, curvature = residuals.directions[:, rows], residuals.curvature[rows]
     terms /= np.sqrt(np.einsum("tn,tn,n->t", terms, terms, curvature) + 1e-20)[:, None]
-    tiles = [(a, b) for a in range(0, len(terms), TILE) for b in range(a, len(terms), TILE)]
-    found = np.hstack(thread_map(lambda tile: _scan_tile(terms, owner, directions, *tile), tiles))
-    first, second = found[:2, np.argsort(-found[2], kind="stable")[:SHORTLIST]].astype(int)
+    first, second = _shortlist(terms, owner, directions)[:2].astype(int)
 
     # The scan took the columns to be independent. Redo the shortlist with true variances.
     products = terms[first] * terms[second]
@@ -77,16 +87,39 @@ def scan_pairs(blocks: list[Block], residuals: Residuals, priority: Array, seed:
         a, b = sorted((int(owner[first[i]]), int(owner[second[i]])))
         if a != b:
             best.setdefault((a, b), float(statistic[i]))
-    sampled = n_kept if n_kept < n_rows else None
-    return PairScan(list(best), list(best.values()), n_scanned, n_eligible, sampled)
+    return best
 
 
-def _expand(blocks: list[Block], chosen: Array, rows: Array) -> tuple[Array, Array]:
+def _twins(blocks: list[Block], chosen: Array, rows: Array) -> list[tuple[int, int]]:
+    """The pairs of numeric columns whose trends are most alike."""
+    numeric = chosen.copy()
+    for block in blocks:
+        numeric[block.columns] &= ~block.categorical
+    trends, owner = _expand(blocks, numeric, rows, 1)
+    if len(trends) < 2:
+        return []
+    trends -= trends.mean(axis=1, keepdims=True)
+    trends /= np.linalg.norm(trends, axis=1, keepdims=True) + 1e-3  # a constant stays near zero
+    first, second, alike = _shortlist(trends, owner, np.ones_like(trends[:1]))
+    pairs = owner[np.array([first, second], int)[:, alike > TWIN_CORRELATION]]
+    return [(a, b) for a, b in np.sort(pairs.T).tolist()]
+
+
+def _shortlist(terms: Array, owner: Array, directions: Array) -> Array:
+    """The strongest products of two terms, as rows of first term, second term and strength."""
+    tiles = [(a, b) for a in range(0, len(terms), TILE) for b in range(a, len(terms), TILE)]
+    found = np.hstack(thread_map(lambda tile: _scan_tile(terms, owner, directions, *tile), tiles))
+    return found[:, np.argsort(-found[2], kind="stable")[:SHORTLIST]]
+
+
+def _expand(
+    blocks: list[Block], chosen: Array, rows: Array, n_functions: int
+) -> tuple[Array, Array]:
     """The chosen columns' first basis functions (terms, rows), and the column of each."""
     pieces = []
     for block in blocks:
         wanted = chosen[block.columns]
-        column, function = np.nonzero(block.basis[wanted, : GAP_FUNCTION + 1].any(axis=2))
+        column, function = np.nonzero(block.basis[wanted, :n_functions].any(axis=2))
         if len(column):
             pieces.append((block, wanted, column, function))
     starts = np.cumsum([0] + [len(piece[2]) for piece in pieces])
@@ -103,7 +136,7 @@ def _expand(blocks: list[Block], chosen: Array, rows: Array) -> tuple[Array, Arr
 
 
 def _scan_tile(terms: Array, owner: Array, directions: Array, a: int, b: int) -> Array:
-    """The strongest products in one tile, as rows of first term, second term and strength."""
+    """The strongest product of each term in one tile."""
     stop_if_abandoned()
     left, right = slice(a, a + TILE), slice(b, b + TILE)
     strength = np.abs((terms[left] * directions[0]) @ terms[right].T)

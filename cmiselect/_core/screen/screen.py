@@ -14,7 +14,7 @@ from cmiselect._core.screen.parts import find_parts
 from cmiselect._core.screen.residuals import Residuals, context_columns
 from cmiselect._core.screen.scores import score_all
 from cmiselect._core.screen.scout import Scout, prospect
-from cmiselect._core.screen.slopes import score_by_fitting, score_exactly
+from cmiselect._core.screen.slopes import score_by_fitting, score_difference, score_exactly
 
 # The best columns by products, and the prospects that the all-column fit names, get a closer look.
 POOL = 12
@@ -107,9 +107,14 @@ class Screen:
         return bool((np.abs(trends[:-1] @ trends[-1]) > NEAR_COPY * size[:-1] * size[-1]).any())
 
     def pairs(self, margin: Array, selected: Columns, priority: Array) -> PairScan:
-        """Scan pairs of the columns whose priority is finite."""
+        """Score products of two columns, and differences of twins, where the priority is finite."""
         residuals = Residuals.of(self.problem, margin, selected, linear=True)
-        return scan_pairs(self.survey.blocks, residuals, priority, self.problem.seed)
+        scan = scan_pairs(self.survey.blocks, residuals, priority, self.problem.seed, self.linear)
+        for pair in scan.twins:
+            a, b = (self.problem.coded(j).linear[0] for j in pair)
+            found = score_difference(a, b, residuals)
+            scan.statistics[pair] = max(scan.statistics.get(pair, 0), found)
+        return scan
 
     def parts(
         self, margin: Array, selected: Columns, wholes: list[int], allowed: Array, level: float

@@ -30,6 +30,15 @@ def score_exactly(terms: Array, residuals: Residuals) -> Array:
     return excess(along / (left * (1 + RIDGE_ROWS / terms.shape[1])), len(r.gradient))
 
 
+def score_difference(a: Array, b: Array, residuals: Residuals) -> float:
+    """Score what is left of one term once another is regressed out, however little that is."""
+    weight = residuals.curvature.astype(float)
+    a, b = (term - np.average(term, weights=weight) for term in (a, b))
+    left = b - a * (a * b @ weight) / (a**2 @ weight + 1e-30)
+    left /= np.abs(left).max() + 1e-30
+    return float(score_exactly(left[None].astype(np.float32), residuals)[0])
+
+
 def score_by_fitting(terms: Array, problem: Problem, margin: Array) -> Array:
     """Score terms (terms, rows) one by one, by fitting each a slope on top of the margins.
 

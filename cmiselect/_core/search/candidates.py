@@ -138,13 +138,11 @@ class Field:
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
         """Pairs of features that could pass, the number scanned, and a note if not all were."""
         owner, features = self.candidates.owner, self.candidates.features
-        if self.candidates.model.linear:
-            return [], 0, ""
         scan = self._screen.pairs(self._margin, self.selected, self._by_products)
         n_pairs = scan.n_scanned * (scan.n_scanned - 1) // 2
         found = [
             tuple(features[owner[j]] for j in sorted(pair, key=lambda j: -self._by_products[j]))
-            for pair, statistic in zip(scan.pairs, scan.statistics, strict=True)
+            for pair, statistic in sorted(scan.statistics.items(), key=lambda item: -item[1])
             if owner[pair[0]] != owner[pair[1]] and chdtrc(1, statistic) * n_pairs < PAIR_LUCK
         ]
         return list(dict.fromkeys(found))[:MAX_PAIRS], n_pairs, scan.note

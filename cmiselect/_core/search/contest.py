@@ -43,10 +43,8 @@ class Contest:
 
     def passes(self, step: Step, tol: float | None = None) -> bool:
         """Whether a step gains enough, and passes the test corrected for all its rivals."""
-        gain, level = self._gains([step.columns])[0], self.rules.alpha / step.correction
-        if gain <= 0 or gain < (self.rules.tol if tol is None else tol):
-            return False
-        return self.evidence.pvalues([self._ask(step.columns)], enough=level)[0] <= level
+        gain, tol = self._gains([step.columns])[0], self.rules.tol if tol is None else tol
+        return gain > 0 and gain >= tol and self._significant(step)
 
     def outsider(self) -> list[Step]:
         """Another single feature that passes."""
@@ -92,6 +90,11 @@ class Contest:
         leader = self.leader()
         if leader and self.passes(leader, tol=0):
             return f"The next feature would gain less than tol={self.rules.tol:g} nats."
+        if leader and self._significant(leader):
+            return (
+                "The next feature passed the test, but did not lower the model's held-out loss. "
+                "If the estimator is your own, make it overfit less or calibrate it."
+            )
         return f"No other feature passed the test at alpha={self.rules.alpha:g}."
 
     @cached_property
@@ -119,6 +122,10 @@ class Contest:
     @property
     def _correction(self) -> float:
         return len(self.field.open) / (1 - PAIR_SHARE)
+
+    def _significant(self, step: Step) -> bool:
+        level = self.rules.alpha / step.correction
+        return self.evidence.pvalues([self._ask(step.columns)], enough=level)[0] <= level
 
     def _above_luck(self, step: Step) -> float:
         """The nats that a step gains over all rows, less those of the best useless candidate."""
