@@ -18,7 +18,10 @@ THRESHOLD_DF = 3
 
 
 def score_all(blocks: list[Block], residuals: Residuals, linear: bool) -> Array:
-    """Score every column from its bins, with one matrix product per block."""
+    """Score every column from its bins, with one matrix product per block.
+
+    The first row is for the columns alone. The second adds their products with the partners.
+    """
     r = residuals
     products = (r.directions[:, None] * r.partners).reshape(-1, len(r.curvature))
     parts = [r.gradient, r.curvature[None], r.context * r.curvature, products]
@@ -41,20 +44,18 @@ def score_all(blocks: list[Block], residuals: Residuals, linear: bool) -> Array:
         if linear:
             terms = [0, GAP_FUNCTION]
             by_value = excess(smooth[:, terms].sum(axis=1), n_outputs * used[:, terms].sum(axis=1))
-            return np.where(block.categorical, by_bins, by_value)
+            return np.column_stack([np.where(block.categorical, by_bins, by_value)] * 2)
         nested = excess(smooth.cumsum(axis=1), n_outputs * used.cumsum(axis=1)).max(axis=1)
         scores = np.maximum(nested, by_bins)
         below_g, below_h = np.cumsum(g, axis=1), np.cumsum(h, axis=1)
         spread = 1 / (below_h + ridge) + 1 / (np.maximum(below_h[:, -1:] - below_h, 0) + ridge)
         best_cut = np.max(np.einsum("cbk,cbk->cb", below_g, below_g) * spread, axis=1)
         scores = np.maximum(scores, excess(best_cut, n_outputs + THRESHOLD_DF))
-        if len(products):
-            low = slice(GAP_FUNCTION + 1)
-            statistic = crossed[:, low] / (size[:, low, None] + ridge)
-            scores += _interactions(statistic, used[:, low])
-        return scores
+        low = slice(GAP_FUNCTION + 1)
+        more = _interactions(crossed[:, low] / (size[:, low, None] + ridge), used[:, low])
+        return np.column_stack([scores, scores + more])
 
-    return _by_column(blocks, score)
+    return _by_column(blocks, score).T
 
 
 def correlate_all(blocks: list[Block], vectors: Array) -> Array:
@@ -67,7 +68,8 @@ def correlate_all(blocks: list[Block], vectors: Array) -> Array:
 
 def _interactions(statistic: Array, used: Array) -> Array:
     """The evidence of statistics (columns, functions, products), together or alone."""
-    n_products = statistic.shape[2]
+    if (n_products := statistic.shape[2]) == 0:
+        return np.zeros(len(statistic))
     together = excess(statistic.sum(axis=2).cumsum(axis=1), n_products * used.cumsum(axis=1))
     best_one = excess(statistic.max(axis=(1, 2)), 1) - 2 * np.log(n_products * statistic.shape[1])
     return np.maximum(np.maximum(together.max(axis=1), best_one), 0)

@@ -44,7 +44,7 @@ class Survey:
         promise = np.zeros(len(columns))
         if trees:
             prior = _prior(problem)
-            promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)
+            promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)[0]
             if len(columns) > NARROW:
                 promise = prospect(problem, blocks, prior, promise)
         return cls(blocks, np.array(problem.signatures(columns)), promise)
@@ -59,13 +59,13 @@ class Screen:
         problem.record_signatures(np.arange(len(survey.signatures)), survey.signatures)
 
     def by_products(self, margin: Array, selected: Columns, allowed: Array) -> Array:
-        """Score the columns that a mask allows; the others get -inf."""
+        """Score columns alone, and with their products: (2, columns). A mask leaves some -inf."""
         problem = self.problem
         residuals = Residuals.of(problem, margin, selected, self.linear)
         scores = np.where(allowed, score_all(self.survey.blocks, residuals, self.linear), -np.inf)
-        pool = top(scores, LINEAR_POOL if self.linear else POOL)
+        pool = top(scores[1], LINEAR_POOL if self.linear else POOL)
         if pool := [j for j in pool if not problem.matrix.categorical[j]]:
-            scores[pool] = self._look_closer(pool, scores[pool], residuals, margin)
+            scores[:, pool] = self._look_closer(pool, scores[:, pool], residuals, margin)
         return scores
 
     def by_trees(self, margin: Array, selected: Columns, by_products: Array) -> Array:
@@ -90,14 +90,14 @@ class Screen:
         if len(selected) < 2 or self.linear:
             return np.full(len(allowed), -np.inf)
         residuals = Residuals.of(self.problem, margin, selected, False).with_pair_partners()
-        return np.where(allowed, score_all(self.survey.blocks, residuals, False), -np.inf)
+        return np.where(allowed, score_all(self.survey.blocks, residuals, False)[1], -np.inf)
 
     def by_strength(self, margin: Array, allowed: Array) -> Array:
         """Score columns against shrunk margins, so that strength counts as well as novelty."""
         loss = self.problem.loss
         mean = (1 - SHRINK) * loss.mean(margin) + SHRINK * loss.mean(_prior(self.problem))
         residuals = Residuals.of(self.problem, loss.margin(mean), (), self.linear)
-        return np.where(allowed, score_all(self.survey.blocks, residuals, self.linear), -np.inf)
+        return np.where(allowed, score_all(self.survey.blocks, residuals, self.linear)[0], -np.inf)
 
     def near_copy(self, j: int, selected: Columns) -> bool:
         """Whether a column nearly repeats a selected one."""

@@ -20,13 +20,15 @@ EARLY_STEPS, CLOSE = 5, 0.7
 # products may fall a little short of it. Once the evidence has run dry, a cross-fit of trees is
 # nearly always in vain, so it must be well above.
 FAVOURITE_MARGIN, DRY_MARGIN = -4, 8
+# A few surprising rows can inflate products, so the best without them competes if it is well above.
+ALONE_MARGIN = 8
 # The best by trees must be far above, as gains on the training rows flatter it. Trees must also
 # prefer it to the best by products, by this factor.
 CHALLENGER_MARGIN, UPSET = 16, 1.25
 # A group's score is only a guess from its columns, so where there are groups, this many compete.
 GROUP_FINALISTS = 4
 # Before a search gives up, it tests this many of the best by each opinion, and this many pairs.
-OUTSIDERS, MAX_PAIRS = 4, 2
+OUTSIDERS, MAX_PAIRS = 3, 2
 # A pair is cross-fitted only if fewer useless pairs than this would score as high.
 PAIR_LUCK = 0.1
 # A model that can tell monotone copies apart is offered this many of them.
@@ -98,11 +100,13 @@ class Field:
         return float(np.log(len(self.open)))
 
     def favourites(self) -> list[Columns]:
-        """The features that stand out from noise by products, and could have the largest gain."""
+        """The features that stand out from noise in the screen, and could have the largest gain."""
         scores = self._by_feature(self._by_products)
         bar = max(CLOSE * scores.max(), self._bar(DRY_MARGIN if self.dry else FAVOURITE_MARGIN))
         count = 2 if len(self.selected) < EARLY_STEPS else 1
         chosen = [i for i in top(scores, count) if scores[i] >= bar]
+        alone = self._by_feature(self._alone)
+        chosen += [i for i in top(alone, 1) if alone[i] > self._bar(ALONE_MARGIN)]
         if chosen and self.candidates.sizes.max() > 1:
             chosen += top(scores, GROUP_FINALISTS)
         return self._features(chosen)
@@ -118,14 +122,14 @@ class Field:
     def outsiders(self) -> list[Columns]:
         """The features to try before giving up."""
         bar = self._bar(FAVOURITE_MARGIN)
-        opinions = (self._by_products, self._by_trees)
+        opinions = (self._by_products, self._alone, self._by_trees)
         return self._features([i for opinion in opinions for i in self._few_above(opinion, bar)])
 
     def on_more_rows(self) -> list[Columns]:
         """The features to try before giving up on a tall table, from a screen of more rows."""
         screen = self.candidates.large_screen
         margin = self.candidates.problem.at(screen.problem, self.margin)
-        return self._features(self._few_above(self._products(screen, margin), self._bar()))
+        return self._features(self._few_above(self._products(screen, margin)[1], self._bar()))
 
     def third_of_three(self) -> list[Columns]:
         """The feature, if any, that stands out only in its products with two selected columns."""
@@ -186,16 +190,24 @@ class Field:
         return self.candidates.problem.at(self._screen.problem, self.margin)
 
     @cached_property
-    def _by_products(self) -> Array:
+    def _scores(self) -> Array:
         return self._products(self._screen, self._margin)
+
+    @property
+    def _alone(self) -> Array:
+        return self._scores[0]
+
+    @property
+    def _by_products(self) -> Array:
+        return self._scores[1]
 
     def _products(self, screen: Screen, margin: Array) -> Array:
         """To a linear model monotone copies differ, so a family scores as its best member."""
         if not screen.linear:
             return screen.by_products(margin, self.selected, self.allowed)
         head, best = self.candidates.head, np.full(len(self.allowed), -np.inf)
-        np.maximum.at(best, head, screen.by_products(margin, self.selected, self.allowed[head]))
-        return best
+        np.maximum.at(best, head, screen.by_products(margin, self.selected, self.allowed[head])[1])
+        return np.array([best, best])
 
     @cached_property
     def _by_trees(self) -> Array:
