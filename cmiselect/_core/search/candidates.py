@@ -29,6 +29,8 @@ CHALLENGER_MARGIN, UPSET = 16, 1.25
 GROUP_FINALISTS = 4
 # Before a search gives up, it tests this many of the best by each opinion, and this many pairs.
 OUTSIDERS, MAX_PAIRS = 3, 2
+# It cross-fits this many of the best by trees, whatever the quick part of the test says.
+LONG_SHOTS = 2
 # A pair is cross-fitted only if fewer useless pairs than this would score as high.
 PAIR_LUCK = 0.1
 # A model that can tell monotone copies apart is offered this many of them.
@@ -113,11 +115,11 @@ class Field:
 
     def challengers(self) -> list[Columns]:
         """The feature, if any, that trees clearly prefer to the best by products."""
-        return [] if self.dry else self._preferred_by_trees(self._bar(CHALLENGER_MARGIN))
+        return [] if self.dry else self._preferred_by_trees(1, self._bar(CHALLENGER_MARGIN))
 
     def long_shots(self) -> list[Columns]:
-        """The same, if it only just beats luck."""
-        return self._preferred_by_trees(self._bar())
+        """The features that trees prefer, even if they only just beat luck."""
+        return self._preferred_by_trees(LONG_SHOTS, self._bar())
 
     def outsiders(self) -> list[Columns]:
         """The features to try before giving up."""
@@ -213,10 +215,10 @@ class Field:
     def _by_trees(self) -> Array:
         return self._screen.by_trees(self._margin, self.selected, self._by_products)
 
-    def _preferred_by_trees(self, bar: float) -> list[Columns]:
+    def _preferred_by_trees(self, count: int, bar: float) -> list[Columns]:
         scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
         bar = max(UPSET * by_trees[scores.argmax()], bar)
-        return self._features([i for i in top(by_trees, 1) if by_trees[i] > bar])
+        return self._features([i for i in top(by_trees, count) if by_trees[i] > bar])
 
     def _by_feature(self, scores: Array) -> Array:
         """A group scores as its best column, plus whatever its others score above zero."""
