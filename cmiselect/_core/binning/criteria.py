@@ -21,6 +21,8 @@ TINY = 1e-300
 VARIANCE_FLOOR = 0.1
 # Smaller weights are shares of a whole. As counts of rows, they would be too few to split.
 MIN_MEAN_WEIGHT = 0.1
+# Up to this many classes, each gets a running sum over all rows, which is quickest to look up.
+FEW_CLASSES = 3
 
 
 class Criterion(ABC):
@@ -96,14 +98,23 @@ class ClassEntropy(Criterion):
         return self._present(sums) * self.cost(sums) / np.maximum(self.size(sums), TINY)
 
     def _entry_tally(self, rows: Array) -> Tally:
-        """Sort the entries by class, so that memory does not grow with the number of classes."""
         labels = self._labels.take(rows)
+        weights = None if self._weights is None else self._weights.take(rows)
+        if len(self.total) > FEW_CLASSES:
+            return self._tally_by_search(labels, weights)
+        dtype = np.min_scalar_type(len(rows)) if weights is None else weights.dtype
+        running = np.zeros((len(self.total), len(rows) + 1), dtype)
+        for label, sums in enumerate(running):
+            sums[1:] = labels == label if weights is None else (labels == label) * weights
+            np.cumsum(sums, out=sums, dtype=dtype)
+        return lambda entries: running.take(entries, axis=1).astype(float)
+
+    def _tally_by_search(self, labels: Array, weights: Array | None) -> Tally:
+        """Sort the entries by class, so that memory does not grow with the number of classes."""
         order = np.argsort(labels, kind="stable")
-        offsets = np.arange(len(self.total) + 1) * len(rows)
+        offsets = np.arange(len(self.total) + 1) * len(labels)
         keys = order + np.repeat(offsets, np.bincount(labels, minlength=len(offsets)))
-        running = None
-        if self._weights is not None:
-            running = np.append(0, np.cumsum(self._weights.take(rows.take(order))))
+        running = None if weights is None else np.append(0, np.cumsum(weights.take(order)))
 
         def before(entries: Array) -> Array:
             found = np.searchsorted(keys, offsets[:-1, None] + entries)
