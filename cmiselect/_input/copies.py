@@ -7,7 +7,7 @@ of evidence twice. Rows that merely agree, as they must in a few binary columns,
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.matrix import Array, Matrix
+from cmiselect._core.matrix import Array, Matrix, SomeRows
 
 # Copies matter if they add this share to the variance of a sum over some class.
 MIN_INFLATION = 0.1
@@ -18,7 +18,7 @@ MIN_DISTINCT_ROWS = 30
 # A row is a copy only if independent columns would give it fewer twins than this.
 MAX_CHANCE_TWINS = 0.2
 # This many rows are enough to tell that most columns are no identifiers.
-GLANCE_ROWS = 256
+GLANCE_ROWS = 64
 
 
 def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) -> Array:
@@ -57,7 +57,7 @@ def _first_equal(keys: Array) -> Array:
 
 def _repeated(keys: Array) -> Array:
     order = np.argsort(keys)
-    same = np.diff(keys[order]) == 0
+    same = keys[order[1:]] == keys[order[:-1]]
     return np.sort(order[np.append(same, False) | np.append(False, same)])
 
 
@@ -74,7 +74,7 @@ def _row_keys(matrix: Matrix) -> tuple[Array, list[int]]:
         return keys, []
     rows, identifiers = np.arange(matrix.n_rows), []
     for j, column in enumerate(matrix.storage):
-        if _is_identifier(column[:GLANCE_ROWS]) and _is_identifier(column[:]):
+        if _is_identifier(column):
             identifiers.append(j)
             continue
         keys[rows] += _mix(column[rows]) * salt[j]
@@ -84,11 +84,13 @@ def _row_keys(matrix: Matrix) -> tuple[Array, list[int]]:
     return keys, identifiers
 
 
-def _is_identifier(values: Array) -> bool:
+def _is_identifier(column: Array | SomeRows) -> bool:
     """Whole numbers, levels or times that never repeat. Copies often get new ones."""
-    return bool((values == np.trunc(values, dtype=float)).all()) and not len(
-        _repeated(_mix(values))
-    )
+    head = column[:GLANCE_ROWS].tolist()
+    if len(set(head)) < len(head) or not all(float(value).is_integer() for value in head):
+        return False
+    values = column[:].astype(float)
+    return bool((values == np.trunc(values)).all()) and len(_repeated(values)) == 0
 
 
 def _mix(values: Array) -> Array:
