@@ -46,10 +46,8 @@ def _with_progress(paths: Iterator[Path], depth: int | None, names: list[str]) -
     with tqdm(total=depth, desc="Selecting", unit=" features") as bar:
         for path in paths:
             if rows := path.rows[:depth]:
-                bar.n = len(rows)
-                bar.set_postfix_str(
-                    f"{feature_name(rows[-1].feature, names)} {rows[-1].gain:+.4f} nats"
-                )
+                bar.n, name = len(rows), feature_name(rows[-1].feature, names)
+                bar.set_postfix_str(f"{name} {rows[-1].gain:+.4f} nats")
             yield path
 
 
@@ -75,9 +73,8 @@ def _read_rules(selector: Any, names: list[str]) -> tuple[Rules, int | None]:
         depth = len(features)
     stops = depth is None
     tol = float(selector.tol or 0) if stops else 0.0
-    return Rules(
-        features, include, selector.search == "exhaustive", stops, selector.alpha, tol
-    ), depth
+    exhaustive = selector.search == "exhaustive"
+    return Rules(features, include, exhaustive, stops, selector.alpha, tol), depth
 
 
 def feature_name(feature: Columns | None, names: list[str]) -> str | None:

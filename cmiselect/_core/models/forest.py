@@ -34,9 +34,8 @@ def quantised(codes: Array, categorical: Array, shared: bool = False) -> xgboost
     if codes.size < SORTED_CELLS and not shared:
         return xgboost.DMatrix(codes, **options)
     every_code = np.minimum(np.arange(last.max() + 1)[:, None], last)
-    return xgboost.QuantileDMatrix(
-        codes, ref=xgboost.QuantileDMatrix(every_code, **options), **options
-    )
+    bins = xgboost.QuantileDMatrix(every_code, **options)
+    return xgboost.QuantileDMatrix(codes, ref=bins, **options)
 
 
 class Forest:
@@ -79,12 +78,7 @@ def tree_input(
 
 
 def split_gains(
-    data: xgboost.DMatrix,
-    loss: Loss,
-    weight: Array,
-    start: Array,
-    rounds: int,
-    depth: int,
+    data: xgboost.DMatrix, loss: Loss, weight: Array, start: Array, rounds: int, depth: int
 ) -> Array:
     """The gain of each column in a few rounds of boosting on all rows, from margins ``start``."""
     forest, margin = Forest(data, loss.n_outputs, depth), start

@@ -17,8 +17,7 @@ from cmiselect._core.screen.scout import Scout, prospect
 from cmiselect._core.screen.slopes import score_by_fitting, score_difference, score_exactly
 
 # The best columns by products, and the prospects that the all-column fit names, get a closer look.
-POOL = 12
-PROSPECTS = 12
+POOL, PROSPECTS = 12, 12
 # For a linear model the pool is larger, as a skewed column may rank far below its worth.
 LINEAR_POOL = 48
 # In a table of at most this many columns, trees compare them all, and need no prospects.

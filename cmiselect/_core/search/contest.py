@@ -7,7 +7,7 @@ import numpy as np
 from cmiselect._core.evidence import Evidence
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns
-from cmiselect._core.search.candidates import Field
+from cmiselect._core.search.field import Field
 from cmiselect._core.search.path import Rules, Step, flatten
 from cmiselect._core.tasks import Question
 from cmiselect._core.threads import Job
@@ -37,9 +37,8 @@ class Contest:
 
     def accepts(self, step: Step) -> bool:
         """Whether a step is good enough to be taken without a wider look."""
-        return (not self.rules.stops and self._above_luck(step) > DECISIVE_NATS) or self.passes(
-            step
-        )
+        decisive = not self.rules.stops and self._above_luck(step) > DECISIVE_NATS
+        return decisive or self.passes(step)
 
     def passes(self, step: Step, tol: float | None = None) -> bool:
         """Whether a step gains enough, and passes the test corrected for all its rivals."""

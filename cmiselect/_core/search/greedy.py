@@ -12,6 +12,7 @@ from cmiselect._core.search.backward import prune
 from cmiselect._core.search.candidates import Candidates
 from cmiselect._core.search.checkpoints import Checkpoints
 from cmiselect._core.search.contest import Contest
+from cmiselect._core.search.field import Field
 from cmiselect._core.search.journal import Journal
 from cmiselect._core.search.path import Path, Rules, Step, describe
 
@@ -32,7 +33,7 @@ class Search:
     def step(self, path: Path) -> Path:
         """Add the best finalist. If it adds nothing, look wider, and then stop or settle a tie."""
         margin = self.evidence.fit(path.columns).margin
-        field = self.candidates.given(path.columns, margin, path.dry)
+        field = Field(self.candidates, path.columns, margin, path.dry)
         if len(field.open) == 0:
             return self._after_the_last_candidate(path)
         contest = Contest(field, self.evidence, self.rules)
