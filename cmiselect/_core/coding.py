@@ -1,6 +1,7 @@
 """How one column looks to the models: as bin codes, as linear terms and as curves."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -100,7 +101,7 @@ class CodedCategory:
 class CodedNumber:
     """A `Coded` number. All but its linear terms are looked up when needed, to save memory."""
 
-    table: Array  # the code, the trend and the curves at each knot
+    coder: "NumberCoder"
     knot: Array
     linear: Array
     tame: bool
@@ -108,19 +109,21 @@ class CodedNumber:
 
     @property
     def code(self) -> Array:
-        return self.table[0].take(self.knot)
+        return self.coder.table[0].take(self.knot)
 
     @property
     def curves(self) -> Array:
-        return self.table[2:].take(self.knot, axis=1)
+        return self.coder.table[2:].take(self.knot, axis=1)
 
     @property
     def trend(self) -> Array:
-        return self.linear[0] if self.tame else self.table[1].take(self.knot)
+        return self.linear[0] if self.tame else self.coder.table[1].take(self.knot)
 
     @property
     def leading(self) -> Array:
-        return np.vstack([self.trend, self.table[2:3].take(self.knot, axis=1), self.linear[1:]])
+        return np.vstack(
+            [self.trend, self.coder.table[2:3].take(self.knot, axis=1), self.linear[1:]]
+        )
 
 
 class CategoryCoder:
@@ -147,18 +150,25 @@ class NumberCoder:
 
         first = np.flatnonzero(np.diff(np.floor(position * KNOTS), prepend=-1))
         self.knots = value[first]
-        position, count = position[first], np.add.reduceat(count, first)
-        code = np.arange(len(first)) if len(value) <= n_bins else bins_of(position, n_bins)
-        trend, share = self._linear(self.knots), count / count.sum()
-        self.tame = bool(np.square(trend**2) @ share <= TAME_KURTOSIS)
-        if not self.tame and len(first) > 2:
-            trend = _standardise(ndtri(position), share)
+        self._position = position[first]
+        self._share = np.add.reduceat(count, first) / count.sum()
+        self._n_bins = n_bins if len(value) > n_bins else None  # None: a bin for each value
+        self._trend = self._linear(self.knots)
+        self.tame = bool(np.square(self._trend**2) @ self._share <= TAME_KURTOSIS)
+
+    @cached_property
+    def table(self) -> Array:
+        """The code, the trend and the curves at each knot. The last knot is for gaps."""
+        position, trend, n_knots = self._position, self._trend, len(self.knots)
+        code = np.arange(n_knots) if self._n_bins is None else bins_of(position, self._n_bins)
+        if not self.tame and n_knots > 2:
+            trend = _standardise(ndtri(position), self._share)
         waves = np.cos(np.outer(np.pi * np.arange(1, N_CURVES), position).astype(np.float32))
         square = np.minimum(trend**2, MAX_SCORE**2) / 2
-        table = np.vstack([code, trend, square, waves], dtype=np.float32)[: max(len(first), 2)]
-        table[2:] -= (table[2:] @ share)[:, None]
-        self.table = np.pad(table, [(0, 0), (0, 1)])  # the last knot is for gaps
-        self.table[0, -1] = np.nan
+        table = np.vstack([code, trend, square, waves], dtype=np.float32)[: max(n_knots, 2)]
+        table[2:] -= (table[2:] @ self._share)[:, None]
+        gap = np.append(np.nan, np.zeros(len(table) - 1)).astype(np.float32)
+        return np.column_stack([table, gap])
 
     def _fit_scale(self, value: Array, count: Array, bounds: Array) -> None:
         """Find a scale for the linear term that survives infinities and wild outliers."""
@@ -186,7 +196,7 @@ class NumberCoder:
         knot[order] = np.searchsorted(self.knots[1:], values[order], side="right")  # faster sorted
         knot[gaps] = -1
         terms = [self._linear(values)] + ([2 * (gaps - self.gap_share)] if self.gap_share else [])
-        return CodedNumber(self.table, knot, np.array(terms, dtype=np.float32), self.tame)
+        return CodedNumber(self, knot, np.array(terms, dtype=np.float32), self.tame)
 
 
 def _standardise(values: Array, share: Array) -> Array:

@@ -123,7 +123,7 @@ class Problem:
         return values if sample is self else values[..., sample.source_rows]
 
     def _draw(self, multiple: int) -> "Problem":
-        """Sample each class up to a common cap, so that rare classes and small folds stay whole."""
+        """Sample each class up to a common cap, with more of the rows that small folds use."""
         size = multiple * min(SAMPLE_ROWS, SAMPLE_CELLS // self.loss.n_outputs)
         if self.n_rows <= size:
             return self
