@@ -44,9 +44,9 @@ def test_a_deeper_fit_reads_only_the_furthest_step(numbers, tmp_path, monkeypatc
     CMISelector(4, memory=tmp_path).fit(*numbers)
     read, restore = [], Journal._restore
 
-    def counted(self, path, fit):
+    def counted(self, path, *rest):
         read.append(len(path.rows))
-        return restore(self, path, fit)
+        return restore(self, path, *rest)
 
     monkeypatch.setattr(Journal, "_restore", counted)
     CMISelector(5, memory=tmp_path).fit(*numbers)

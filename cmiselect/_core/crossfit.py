@@ -6,13 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmiselect._core.folds import Folds
-from cmiselect._core.matrix import Array
+from cmiselect._core.matrix import Array, row_batches
 from cmiselect._core.models.base import Fitted
 from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.threads import stop_if_abandoned, thread_map
-
-# Rows are predicted this many at a time, which keeps their terms in the processor's cache.
-PREDICT_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -37,13 +34,16 @@ def cross_fit(problem: Problem, fitted: Fitted[Array] | None, columns: Columns) 
     """Score every row with models that were fitted on the problem's sample, or with the prior."""
     folds = problem.folds
     if fitted is None:
-        margin = folds.held_out(problem.loss.prior(folds.train_weight))
+        priors = [problem.loss.prior(rows[None] * folds.weight) for rows in folds.train]
+        margin = folds.held_out(np.concatenate(priors).astype(np.float32))
     elif not problem.tall:
         margin = fitted.held_out
     else:
         margin = predict_slots(fitted, folds, [problem.matrix.reader(j) for j in columns])
-    loss = problem.loss.take(folds.slots[0]).pointwise(margin.astype(float))
-    return CrossFit(*(folds.per_row(values).astype(np.float32) for values in (margin, loss)))
+    row, loss = folds.slots[0], np.empty(margin.shape[1], np.float32)
+    for slots in row_batches(len(row)):
+        loss[slots] = problem.loss.take(row[slots]).pointwise(margin[:, slots].astype(float))
+    return CrossFit(folds.per_row(margin).astype(np.float32, copy=False), folds.per_row(loss))
 
 
 def predict_slots(
@@ -55,9 +55,9 @@ def predict_slots(
 
     def predict(fold: int) -> None:
         own = np.flatnonzero(slot_fold == fold)
-        for start in range(0, len(own), PREDICT_ROWS):
+        for batch in row_batches(len(own)):
             stop_if_abandoned()
-            slots = own[start : start + PREDICT_ROWS]
+            slots = own[batch]
             margin[:, slots] = fitted.predict([read(row[slots]) for read in readers], fold)
 
     thread_map(predict, range(len(folds.test)))

@@ -28,13 +28,17 @@ class Evidence:
         self._fits: dict[Columns, Callable[[], CrossFit]] = {}
         self._pvalues: dict[tuple[Question, Look], Callable[[], float]] = {}
 
+    def usable(self, columns: Columns) -> Columns:
+        """The columns that make a difference to the model, by which their cross-fit is known."""
+        return self.model.usable(self.problem.sample, columns)
+
     def fit(self, columns: Columns) -> CrossFit:
         """The cross-fit on these columns."""
         return self._start_fit(columns)()
 
-    def remember(self, columns: Columns, fit: CrossFit) -> None:
+    def remember(self, usable: Columns, fit: CrossFit) -> None:
         """Keep a cross-fit that was made elsewhere."""
-        self._keep(self._key(columns), lambda: fit)
+        self._keep(usable, lambda: fit)
 
     def expect(self, gains: list[Question], pvalues: list[Question]) -> None:
         """Give idle threads a head start on questions that are likely to be asked."""
@@ -89,7 +93,7 @@ class Evidence:
         return [self._pvalues.get(test, lambda: 1.0) for test in tests]
 
     def _start_fit(self, columns: Columns) -> Callable[[], CrossFit]:
-        key = self._key(columns)
+        key = self.usable(columns)
         return self._keep(key, self._fits.get(key) or self._start(Tasks.cross_fit, key))
 
     def _keep(self, key: Columns, fit: Callable[[], CrossFit]) -> Callable[[], CrossFit]:
@@ -101,12 +105,9 @@ class Evidence:
             del self._fits[next(iter(self._fits))]
         return fit
 
-    def _key(self, columns: Columns) -> Columns:
-        return self.model.usable(self.problem.sample, columns)
-
     def _reduce(self, question: Question) -> Question:
         """The question without the columns that make no difference to the model."""
-        usable = set(self._key(question.given + question.new))
+        usable = set(self.usable(question.given + question.new))
         return Question(
             *(tuple(j for j in part if j in usable) for part in (question.given, question.new))
         )

@@ -34,11 +34,11 @@ class Folds:
     def slots(self) -> tuple[Array, Array]:
         """The row and the fold of each slot, in order of rows."""
         row, fold = np.nonzero(self.test.T)
-        return row.copy(), fold.copy()
+        return row.copy(), fold.astype(np.int32)
 
     @cached_property
     def times_scored(self) -> Array:
-        return self.test.sum(axis=0)
+        return self.test.sum(axis=0, dtype=np.int32)
 
     @cached_property
     def slot_weight(self) -> Array:

@@ -15,6 +15,8 @@ Array: TypeAlias = NDArray[Any]
 # enough to keep temporary arrays small.
 BATCH_CELLS = 1 << 18
 BATCH_COLUMNS = 1024
+# Many terms of this many rows fit in the processor's cache.
+BATCH_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,11 @@ class Matrix:
         if isinstance(self.storage, list):
             return sort_dense([self.storage[j][:] for j in columns])
         return _sort_sparse(self.storage[:, columns])
+
+
+def row_batches(n_rows: int) -> list[slice]:
+    """Divide rows into batches."""
+    return [slice(start, start + BATCH_ROWS) for start in range(0, n_rows, BATCH_ROWS)]
 
 
 def sort_dense(columns: Sequence[Array]) -> Runs:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.matrix import Array, row_batches
 
 # A multiclass residual is searched for interactions in at most this many directions.
 MAX_DIRECTIONS = 3
@@ -11,8 +11,10 @@ MAX_DIRECTIONS = 3
 
 def gram(terms: Array, weight: Array) -> Array:
     """The weighted products of the terms, raised enough to stay positive despite rounding."""
-    scaled = terms * np.sqrt(weight)
-    products = (scaled @ scaled.T).astype(float)
+    products = np.zeros((len(terms), len(terms)))
+    for rows in row_batches(len(weight)):
+        scaled = terms[:, rows] * np.sqrt(weight[rows])
+        products += scaled @ scaled.T
     return products + np.diag(np.diag(products) * max(2e-5, 2e-7 * len(terms)))
 
 
@@ -25,7 +27,10 @@ def orthonormal(terms: list[Array], weight: Array) -> Array:
     """A constant and the terms, made orthonormal in order. Dependent ones shrink to zero."""
     stacked = np.vstack([np.ones_like(weight), *terms])
     products = gram(stacked, weight)
-    return inverse_root(products + 1e-7 * products[0, 0] * np.eye(len(products))) @ stacked
+    root = inverse_root(products + 1e-7 * products[0, 0] * np.eye(len(products)))
+    for rows in row_batches(len(weight)):
+        stacked[:, rows] = root @ stacked[:, rows]
+    return stacked
 
 
 def outside(terms: Array, basis: Array, weight: Array) -> Array:

@@ -1,6 +1,8 @@
 """What the current model leaves unexplained, in the form that score statistics need."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -45,8 +47,8 @@ class Residuals:
         gradient -= (gradient @ context.T) @ context * curvature
         partners = context[:0]
         if coded and not linear:
-            extra = [column.leading[1:] for column in coded]
-            partners = _partners(np.vstack([context[1:], *extra]), curvature)
+            others = (term for column in coded for term in column.leading[1:])
+            partners = _partners(chain(context[1:], others), curvature)
         return cls(gradient, curvature, main_directions(gradient), context, partners)
 
     def with_pair_partners(self) -> "Residuals":
@@ -65,9 +67,10 @@ def pair_products(terms: Array) -> Array:
     return terms[first] * terms[second]
 
 
-def _partners(terms: Array, curvature: Array) -> Array:
-    scaled = orthonormal([terms[:MAX_PARTNERS]], curvature)[1:] * np.sqrt(curvature.sum())
-    return np.clip(scaled, -PARTNER_CLIP, PARTNER_CLIP)
+def _partners(terms: Iterable[Array], curvature: Array) -> Array:
+    scaled = orthonormal(list(islice(terms, MAX_PARTNERS)), curvature)[1:]
+    scaled *= np.sqrt(curvature.sum())
+    return np.clip(scaled, -PARTNER_CLIP, PARTNER_CLIP, out=scaled)
 
 
 def context_columns(selected: Columns) -> Columns:

@@ -32,8 +32,8 @@ class Search:
 
     def step(self, path: Path) -> Path:
         """Add the best finalist. If it adds nothing, look wider, and then stop or settle a tie."""
-        margin = self.evidence.fit(path.columns).margin
-        field = Field(self.candidates, path.columns, margin, path.dry)
+        selected = path.columns
+        field = Field(self.candidates, selected, self.evidence.fit(selected).margin, path.dry)
         if len(field.open) == 0:
             return self._after_the_last_candidate(path)
         contest = Contest(field, self.evidence, self.rules)

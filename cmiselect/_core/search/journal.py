@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cmiselect._core.crossfit import CrossFit
 from cmiselect._core.evidence import Evidence
+from cmiselect._core.problem import Columns
 from cmiselect._core.search.checkpoints import Checkpoints
 from cmiselect._core.search.path import Path
 
@@ -19,9 +20,9 @@ class Journal:
     def entry(self, number: int, advance: Callable[[], Path]) -> Path:
         """The saved path, or a new one."""
 
-        def compute() -> tuple[Path, CrossFit]:
+        def compute() -> tuple[Path, Columns, CrossFit]:
             path = advance()
-            return path, self.evidence.fit(path.columns)
+            return path, self.evidence.usable(path.columns), self.evidence.fit(path.columns)
 
         return self._restore(*self.saved.get(number, compute))
 
@@ -32,6 +33,6 @@ class Journal:
                 return self._restore(*found)
         return None
 
-    def _restore(self, path: Path, fit: CrossFit) -> Path:
-        self.evidence.remember(path.columns, fit)
+    def _restore(self, path: Path, usable: Columns, fit: CrossFit) -> Path:
+        self.evidence.remember(usable, fit)
         return path
