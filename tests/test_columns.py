@@ -397,3 +397,9 @@ def test_a_stray_word_among_few_numbers_is_named_at_transform():
     splitter = InfoGainSplitter().fit(pd.DataFrame({"size": [1.0, 2.0] * 20}), [0, 1] * 20)
     with pytest.raises(ValueError, match="about 2"):
         splitter.transform(pd.DataFrame({"size": ["1", "about 2"]}))
+
+
+def test_codes_match_when_a_later_file_loses_their_leading_zeros():
+    codes = pd.DataFrame({"zip": ["01002", "90210", "00000"] * 40})
+    splitter = InfoGainSplitter().fit(codes, ["a", "b", "c"] * 40)
+    np.testing.assert_array_equal(splitter.transform(codes.astype(int)), splitter.transform(codes))

@@ -133,12 +133,12 @@ def test_block_sums_equal_a_loop_over_bins(rng, store):
 
 
 def test_pair_scan_finds_the_pair_in_every_tile(rng, monkeypatch):
-    monkeypatch.setattr("cmiselect._core.screen.pairs.TILE", 7)
+    monkeypatch.setattr("cmiselect._core.screen.tiles.TILE", 7)
     X = rng.normal(size=(400, 9))
     for pair in [(a, b) for b in range(9) for a in range(b)]:
         problem = problem_of(X, (X[:, pair].prod(axis=1) > 0).astype(int), 2)
         residuals = Residuals.of(problem, np.zeros((1, 400), np.float32), (), linear=True)
-        scan = scan_pairs(make_blocks(problem, False), residuals, np.zeros(9), 0)
+        scan = scan_pairs(problem, make_blocks(problem, False), residuals, np.zeros(9), False)
         assert max(scan.statistics, key=scan.statistics.get) == pair
 
 

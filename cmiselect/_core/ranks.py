@@ -44,7 +44,10 @@ def fences(runs: Runs, position: Array) -> Array:
 def fenced(values: Array) -> Array:
     """One column, with its wild values clipped."""
     runs = sort_dense([values])
-    return np.clip(values, *fences(runs, positions(runs)))
+    position, ends = positions(runs), np.array([0, -1])
+    if len(position) > 3:  # among few distinct values, even the outermost would count as central
+        position[ends[runs.count[ends] < FENCE_TAIL * len(values)]] = np.nan
+    return np.clip(values, *fences(runs, position))
 
 
 def signatures(runs: Runs) -> Array:

@@ -79,6 +79,8 @@ def bin_codes(table: Table, j: int, binning: Binning) -> Array:
         return np.where(gaps, gap, _place(column.values, binning["thresholds"]))
     if column.kind == "category":
         known = dict(zip(map(str, binning["levels"]), binning["level_bins"], strict=True))
+        # A reader of CSV files drops leading zeros wherever a batch holds nothing but digits.
+        known = {text.lstrip("0") or "0": known[text] for text in known if text.isdigit()} | known
         codes = np.array([known.get(str(level), gap) for level in column.levels], int)
     else:
         codes = _place(column.levels, binning["thresholds"])

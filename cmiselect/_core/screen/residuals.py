@@ -23,6 +23,7 @@ PAIRED_COLUMNS = 6
 class Residuals:
     """Scaled so that ``(gradient @ f)**2 / (curvature @ f**2)`` is chi-square for a useless f."""
 
+    margin: Array  # (outputs, rows): the held-out margins
     gradient: Array  # (outputs, rows)
     curvature: Array  # (rows,)
     directions: Array  # (few, rows): the main directions of the gradient
@@ -49,7 +50,7 @@ class Residuals:
         if coded and not linear:
             others = (term for column in coded for term in column.leading[1:])
             partners = _partners(chain(context[1:], others), curvature)
-        return cls(gradient, curvature, main_directions(gradient), context, partners)
+        return cls(margin, gradient, curvature, main_directions(gradient), context, partners)
 
     def with_pair_partners(self) -> "Residuals":
         """The same, with products of two selected columns as the partners."""

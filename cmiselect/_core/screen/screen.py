@@ -1,6 +1,7 @@
 """The screen: opinions of all columns, given the held-out margins of the selected ones."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
@@ -14,7 +15,9 @@ from cmiselect._core.screen.parts import find_parts
 from cmiselect._core.screen.residuals import Residuals, context_columns
 from cmiselect._core.screen.scores import score_all
 from cmiselect._core.screen.scout import Scout, prospect
-from cmiselect._core.screen.slopes import score_by_fitting, score_difference, score_exactly
+from cmiselect._core.screen.slopes import score_by_fitting, score_exactly
+from cmiselect._core.screen.twins import Twins
+from cmiselect._core.threads import Job
 
 # The best columns by products, and the prospects that the all-column fit names, get a closer look.
 POOL, PROSPECTS = 12, 12
@@ -36,17 +39,17 @@ class Survey:
     blocks: list[Block]
     signatures: Array
     promise: Array  # each column's gain in the all-column fit; in a narrow table, its score alone
+    twins: Twins
 
     @classmethod
     def of(cls, problem: Problem, linear: bool, trees: bool) -> "Survey":
         blocks, columns = make_blocks(problem, linear), tuple(range(problem.matrix.n_columns))
-        promise = np.zeros(len(columns))
-        if trees:
-            prior = _prior(problem)
-            promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)[0]
-            if len(columns) > NARROW:
-                promise = prospect(problem, blocks, prior, promise)
-        return cls(blocks, np.array(problem.signatures(columns)), promise)
+        prior = _prior(problem)
+        promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)[0]
+        twins = Job(partial(Twins.of, problem, blocks, promise))
+        if trees and len(columns) > NARROW:
+            promise = prospect(problem, blocks, prior, promise)
+        return cls(blocks, np.array(problem.signatures(columns)), promise, twins.result())
 
 
 class Screen:
@@ -57,14 +60,16 @@ class Screen:
         self.scout = Scout(problem, survey.blocks)
         problem.record_signatures(np.arange(len(survey.signatures)), survey.signatures)
 
-    def by_products(self, margin: Array, selected: Columns, allowed: Array) -> Array:
+    def residuals(self, margin: Array, selected: Columns) -> Residuals:
+        """What the held-out margins of the selected columns leave unexplained."""
+        return Residuals.of(self.problem, margin, selected, self.linear)
+
+    def by_products(self, residuals: Residuals, allowed: Array) -> Array:
         """Score columns alone, and with their products: (2, columns). A mask leaves some -inf."""
-        problem = self.problem
-        residuals = Residuals.of(problem, margin, selected, self.linear)
         scores = np.where(allowed, score_all(self.survey.blocks, residuals, self.linear), -np.inf)
         pool = top(scores[1], LINEAR_POOL if self.linear else POOL)
-        if pool := [j for j in pool if not problem.matrix.categorical[j]]:
-            scores[:, pool] = self._look_closer(pool, scores[:, pool], residuals, margin)
+        if pool := [j for j in pool if not self.problem.matrix.categorical[j]]:
+            scores[:, pool] = self._look_closer(pool, scores[:, pool], residuals)
         return scores
 
     def by_trees(self, margin: Array, selected: Columns, by_products: Array) -> Array:
@@ -84,18 +89,24 @@ class Screen:
             scores[pool] = self.scout.gains(margin, columns, pool)
         return scores
 
-    def by_triples(self, margin: Array, selected: Columns, allowed: Array) -> Array:
+    def by_triples(self, residuals: Residuals, selected: Columns, allowed: Array) -> Array:
         """Score columns with their products with two selected columns at a time."""
         if len(selected) < 2 or self.linear:
             return np.full(len(allowed), -np.inf)
-        residuals = Residuals.of(self.problem, margin, selected, False).with_pair_partners()
+        residuals = residuals.with_pair_partners()
         return np.where(allowed, score_all(self.survey.blocks, residuals, False)[1], -np.inf)
+
+    def by_difference(self, residuals: Residuals, allowed: Array) -> Array:
+        """Score each pair of the survey's twins by its difference."""
+        twins = self.survey.twins
+        scores = score_exactly(twins.differences, residuals)
+        return np.where(allowed[twins.pairs].all(axis=1), scores, -np.inf)
 
     def by_strength(self, margin: Array, allowed: Array) -> Array:
         """Score columns against shrunk margins, so that strength counts as well as novelty."""
         loss = self.problem.loss
         mean = (1 - SHRINK) * loss.mean(margin) + SHRINK * loss.mean(_prior(self.problem))
-        residuals = Residuals.of(self.problem, loss.margin(mean), (), self.linear)
+        residuals = self.residuals(loss.margin(mean), ())
         return np.where(allowed, score_all(self.survey.blocks, residuals, self.linear)[0], -np.inf)
 
     def near_copy(self, j: int, selected: Columns) -> bool:
@@ -108,18 +119,17 @@ class Screen:
     def pairs(self, margin: Array, selected: Columns, priority: Array) -> PairScan:
         """Score products of two columns, and differences of twins, where the priority is finite."""
         residuals = Residuals.of(self.problem, margin, selected, linear=True)
-        scan = scan_pairs(self.survey.blocks, residuals, priority, self.problem.seed, self.linear)
-        for pair in scan.twins:
-            a, b = (self.problem.coded(j).linear[0] for j in pair)
-            found = score_difference(a, b, residuals)
-            scan.statistics[pair] = max(scan.statistics.get(pair, 0), found)
-        return scan
+        return scan_pairs(self.problem, self.survey.blocks, residuals, priority, self.linear)
 
     def parts(
-        self, margin: Array, selected: Columns, wholes: list[int], allowed: Array, level: float
+        self,
+        residuals: Residuals,
+        selected: Columns,
+        wholes: list[int],
+        allowed: Array,
+        level: float,
     ) -> dict[int, list[int]]:
         """The parts of selected columns, where their trends together pass a rough test."""
-        residuals = Residuals.of(self.problem, margin, selected, self.linear)
 
         def rough_pvalue(parts: list[int]) -> float:
             terms = residuals.outside(np.array([self.problem.coded(j).trend for j in parts]))
@@ -129,9 +139,7 @@ class Screen:
         found = find_parts(self.problem, self.survey.blocks, wholes, selected, allowed)
         return {whole: parts for whole, parts in found.items() if rough_pvalue(parts) < level}
 
-    def _look_closer(
-        self, pool: list[int], by_bins: Array, residuals: Residuals, margin: Array
-    ) -> Array:
+    def _look_closer(self, pool: list[int], by_bins: Array, residuals: Residuals) -> Array:
         """Better scores for a few numeric columns."""
         coded = [self.problem.coded(j) for j in pool]
         terms = np.array([column.linear[0] for column in coded])
@@ -139,7 +147,7 @@ class Screen:
         if not self.linear:
             return np.maximum(scores, by_bins)
         skewed = np.array([not column.tame for column in coded])
-        fitted = score_by_fitting(terms[skewed], self.problem, margin)
+        fitted = score_by_fitting(terms[skewed], self.problem, residuals.margin)
         scores[skewed] = np.maximum(scores[skewed], fitted)
         has_gaps = [len(column.linear) > 1 for column in coded]  # which only the bins scored
         return np.where(has_gaps, np.maximum(scores, by_bins), scores)

@@ -1,5 +1,6 @@
 """One step's contest: cross-fit the candidates that the screen names, and test the best."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +45,21 @@ class Contest:
         """Whether a step gains enough, and passes the test corrected for all its rivals."""
         gain, tol = self._gains([step.columns])[0], self.rules.tol if tol is None else tol
         return gain > 0 and gain >= tol and self._significant(step)
+
+    def twins(self, leader: Step) -> Step | None:
+        """Two alike features that gain more than the leader does, even when counted per feature.
+
+        The first step is exempt, so that a depth of one gives the best single feature.
+        """
+        if self.rules.exhaustive or not self.field.selected:
+            return None
+        for pair in self.field.twins():
+            step = Step(pair, math.comb(len(self.field.open), 2) / PAIR_SHARE, leader.columns)
+            if leader.columns not in pair:
+                both, one = self._gains([step.columns, leader.columns])
+                if both / 2 > one and self.passes(step):
+                    return step
+        return None
 
     def outsider(self) -> list[Step]:
         """Another single feature that passes."""

@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Columns
+from cmiselect._core.screen.residuals import Residuals
 from cmiselect._core.screen.screen import Screen, top
 from cmiselect._core.search.candidates import Candidates
 
@@ -82,6 +83,13 @@ class Field:
         """The feature, if any, that trees clearly prefer to the best by products."""
         return [] if self.dry else self._preferred_by_trees(1, self._bar(CHALLENGER_MARGIN))
 
+    def twins(self) -> list[tuple[Columns, ...]]:
+        """The two features, if any, whose difference comes close to the best single feature."""
+        scores = self._screen.by_difference(self._residuals, self.allowed)
+        bar = max(CLOSE * self._by_products.max(), self._bar(CHALLENGER_MARGIN))
+        pairs = self._screen.survey.twins.pairs
+        return self._pairs_of_features([pairs[i] for i in top(scores, 1) if scores[i] > bar])
+
     def long_shots(self) -> list[Columns]:
         """The features that trees prefer, even if they only just beat luck."""
         return self._preferred_by_trees(LONG_SHOTS, self._bar())
@@ -95,32 +103,31 @@ class Field:
     def on_more_rows(self) -> list[Columns]:
         """The features to try before giving up on a tall table, from a screen of more rows."""
         screen = self.candidates.large_screen
-        margin = self.candidates.problem.at(screen.problem, self.margin)
-        return self._features(self._few_above(self._products(screen, margin)[1], self._bar()))
+        scores = self._products(screen, self._residuals_for(screen))[1]
+        return self._features(self._few_above(scores, self._bar()))
 
     def third_of_three(self) -> list[Columns]:
         """The feature, if any, that stands out only in its products with two selected columns."""
         scores = self._by_feature(
-            self._screen.by_triples(self._margin, self.selected, self.allowed)
+            self._screen.by_triples(self._residuals, self.selected, self.allowed)
         )
         bar = self._bar() + np.maximum(self._by_feature(self._by_products), 0)
         return self._features([i for i in top(scores, 1) if scores[i] > bar[i]])
 
     def pairs(self) -> tuple[list[tuple[Columns, ...]], int, str]:
         """Pairs of features that could pass, the number scanned, and a note if not all were."""
-        owner, features = self.candidates.owner, self.candidates.features
-        scan = self._screen.pairs(self._margin, self.selected, self._by_products)
+        scan = self._screen.pairs(self._residuals.margin, self.selected, self._by_products)
         n_pairs = scan.n_scanned * (scan.n_scanned - 1) // 2
         found = [
-            tuple(features[owner[j]] for j in sorted(pair, key=lambda j: -self._by_products[j]))
+            pair
             for pair, statistic in sorted(scan.statistics.items(), key=lambda item: -item[1])
-            if owner[pair[0]] != owner[pair[1]] and chdtrc(1, statistic) * n_pairs < PAIR_LUCK
+            if chdtrc(1, statistic) * n_pairs < PAIR_LUCK
         ]
-        return list(dict.fromkeys(found))[:MAX_PAIRS], n_pairs, scan.note
+        return self._pairs_of_features(found)[:MAX_PAIRS], n_pairs, scan.note
 
     def parts(self, wholes: list[int], level: float) -> list[tuple[int, tuple[Columns, ...]]]:
         """Sets of features that some selected columns are noisy sums or copies of."""
-        found = self._screen.parts(self._margin, self.selected, wholes, self.allowed, level)
+        found = self._screen.parts(self._residuals, self.selected, wholes, self.allowed, level)
         owner, features = self.candidates.owner, self.candidates.features
         return [
             (whole, tuple(dict.fromkeys(features[owner[j]] for j in parts)))
@@ -129,7 +136,7 @@ class Field:
 
     def strongest(self) -> list[Columns]:
         """The features that win a tie, best first: strong, and no near-copy of a selected one."""
-        scores = self._by_feature(self._screen.by_strength(self._margin, self.allowed))
+        scores = self._by_feature(self._screen.by_strength(self._residuals.margin, self.allowed))
         features = [self.candidates.features[i] for i in top(scores, TIE_POOL)]
         repeats = partial(self._screen.near_copy, selected=self.selected)
         best = next((f for f in features if not all(map(repeats, f))), features[0])
@@ -153,12 +160,16 @@ class Field:
         return self.candidates.screen
 
     @cached_property
-    def _margin(self) -> Array:
-        return self.candidates.problem.at(self._screen.problem, self.margin)
+    def _residuals(self) -> Residuals:
+        return self._residuals_for(self._screen)
+
+    def _residuals_for(self, screen: Screen) -> Residuals:
+        margin = self.candidates.problem.at(screen.problem, self.margin)
+        return screen.residuals(margin, self.selected)
 
     @cached_property
     def _scores(self) -> Array:
-        return self._products(self._screen, self._margin)
+        return self._products(self._screen, self._residuals)
 
     @property
     def _alone(self) -> Array:
@@ -168,17 +179,17 @@ class Field:
     def _by_products(self) -> Array:
         return self._scores[1]
 
-    def _products(self, screen: Screen, margin: Array) -> Array:
+    def _products(self, screen: Screen, residuals: Residuals) -> Array:
         """To a linear model monotone copies differ, so a family scores as its best member."""
         if not screen.linear:
-            return screen.by_products(margin, self.selected, self.allowed)
+            return screen.by_products(residuals, self.allowed)
         head, best = self.candidates.head, np.full(len(self.allowed), -np.inf)
-        np.maximum.at(best, head, screen.by_products(margin, self.selected, self.allowed[head])[1])
+        np.maximum.at(best, head, screen.by_products(residuals, self.allowed[head])[1])
         return np.array([best, best])
 
     @cached_property
     def _by_trees(self) -> Array:
-        return self._screen.by_trees(self._margin, self.selected, self._by_products)
+        return self._screen.by_trees(self._residuals.margin, self.selected, self._by_products)
 
     def _preferred_by_trees(self, count: int, bar: float) -> list[Columns]:
         scores, by_trees = self._by_feature(self._by_products), self._by_feature(self._by_trees)
@@ -191,6 +202,16 @@ class Field:
         best = np.full(len(self.candidates.features), -np.inf)
         np.maximum.at(best, owner, scores)
         return np.minimum(best, 0) + np.bincount(owner, np.maximum(scores, 0))
+
+    def _pairs_of_features(self, pairs: list[tuple[int, int]]) -> list[tuple[Columns, ...]]:
+        """The features that pairs of columns belong to, the stronger one first."""
+        owner, features = self.candidates.owner, self.candidates.features
+        found = (
+            tuple(features[owner[j]] for j in sorted(pair, key=lambda j: -self._by_products[j]))
+            for pair in pairs
+            if owner[pair[0]] != owner[pair[1]]
+        )
+        return list(dict.fromkeys(found))
 
     def _features(self, positions: list[int]) -> list[Columns]:
         c, found = self.candidates, []

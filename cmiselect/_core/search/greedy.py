@@ -39,7 +39,7 @@ class Search:
         contest = Contest(field, self.evidence, self.rules)
         leader = contest.leader()
         if leader and contest.accepts(leader):
-            return self._add(replace(path, dry=False), leader)
+            return self._add(replace(path, dry=False), contest.twins(leader) or leader)
         if not path.dry:
             found = contest.outsider() or contest.pair() or contest.parts()
             path = replace(path, dry=not found, note=contest.note or path.note)
