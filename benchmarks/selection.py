@@ -1,13 +1,14 @@
 """Picks and times on tables, beside the peers in the same run."""
 
 import tempfile
+from functools import partial
 
 import pandas as pd
 from sklearn.model_selection import KFold
 
 from benchmarks import peers
 from benchmarks.points import DEPTHS, points, ranking_points
-from benchmarks.report import geometric_mean, show, timed
+from benchmarks.report import best_time, geometric_mean, show, timed
 from benchmarks.tables import load_tables
 from cmiselect import CMISelector
 
@@ -115,6 +116,12 @@ def sequential(options):
     show("Seconds at depth 10", _with_geometric_mean(pd.DataFrame(rows).T))
 
 
+def _every_depth(split):
+    with tempfile.TemporaryDirectory() as folder:
+        for depth in range(1, 13):
+            _ours(split, depth, memory=folder)
+
+
 def depths(options):
     """The cost of selecting at depths 1 to 12 with ``memory=``, as a search does on each fold."""
     rows = {}
@@ -122,8 +129,7 @@ def depths(options):
         split = next(table.splits())
         train = next(KFold(5).split(split.y))[0]
         split.X, split.y = split.X.iloc[train], split.y[train]
-        with tempfile.TemporaryDirectory() as folder:
-            every = sum(timed(_ours, split, depth, memory=folder)[0] for depth in range(1, 13))
-        alone = timed(_ours, split, 12)[0]
+        every = best_time(partial(_every_depth, split))
+        alone = best_time(partial(_ours, split, 12))
         rows[table.name] = {"depth 12 alone": alone, "depths 1-12": every, "ratio": every / alone}
     show("Seconds of selection", _with_geometric_mean(pd.DataFrame(rows).T))
