@@ -403,3 +403,10 @@ def test_codes_match_when_a_later_file_loses_their_leading_zeros():
     codes = pd.DataFrame({"zip": ["01002", "90210", "00000"] * 40})
     splitter = InfoGainSplitter().fit(codes, ["a", "b", "c"] * 40)
     np.testing.assert_array_equal(splitter.transform(codes.astype(int)), splitter.transform(codes))
+
+
+def test_a_code_that_two_known_ones_shorten_to_is_unseen():
+    codes = pd.DataFrame({"agent": ["007", "0007", "A1"] * 40})
+    splitter = InfoGainSplitter().fit(codes, ["a", "b", "c"] * 40)
+    short, unseen = splitter.transform(pd.DataFrame({"agent": ["7", "B2"]}))
+    assert short == unseen

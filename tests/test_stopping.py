@@ -116,29 +116,6 @@ def test_narrowed_pair_scan_is_reported(monkeypatch, rng):
     assert "pair scan covered 20 of 100 columns" in selector.stop_reason_
 
 
-@pytest.mark.parametrize("estimator", ["auto", "linear"])
-@pytest.mark.parametrize("depth", ["auto", 2])
-def test_two_columns_whose_small_difference_is_all_that_matters(rng, estimator, depth):
-    X, duration = rng.normal(size=(2000, 30)), rng.integers(20, size=2000)
-    X[:, 7] = rng.integers(1000, size=2000)
-    X[:, 19] = X[:, 7] + duration
-    y = duration + rng.logistic(scale=2, size=2000) > 10
-    assert sorted(CMISelector(depth, estimator=estimator).fit(X, y).selected_) == [7, 19]
-
-
-@pytest.mark.parametrize("estimator", ["auto", "linear"])
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_strong_difference_does_not_wait_behind_weak_columns(rng, estimator, sign):
-    X, profit = rng.normal(size=(3000, 30)), rng.normal(size=3000)
-    X[:, 21] = sign * (X[:, 20] + 0.1 * profit)
-    X[:, 20] -= 0.1 * profit
-    y = 2 * profit + X[:, :8] @ np.linspace(0.8, 0.4, 8) + rng.normal(size=3000)
-    selector = CMISelector(4, estimator=estimator).fit(X, y)
-    assert selector.selected_[0] < 8
-    assert sorted(selector.selected_[1:3]) == [20, 21]
-    assert selector.path_["partner"][1] == selector.path_["feature"][2]
-
-
 @pytest.mark.parametrize("wild", [999, -1e300])
 def test_one_wild_label_hides_nothing(rng, wild):
     X = rng.normal(size=(2000, 6))
@@ -147,10 +124,13 @@ def test_one_wild_label_hides_nothing(rng, wild):
     assert CMISelector().fit(X, y).selected_.tolist() == [0, 1]
 
 
-def test_one_wild_label_among_a_few_ratings_hides_nothing(rng):
+@pytest.mark.parametrize("wild", [[9999], [9999, 999, -99]])
+@pytest.mark.parametrize("n_ratings", [2, 10])
+def test_wild_labels_among_a_few_ratings_hide_nothing(rng, n_ratings, wild):
     X = rng.normal(size=(2000, 6))
-    y = np.clip(np.round(6 + X[:, 0] + X[:, 1] + rng.normal(size=2000)), 1, 10) / 2
-    y[5] = 9999
+    y = n_ratings / 2 + X[:, 0] + X[:, 1] + rng.normal(size=2000)
+    y = np.clip(np.ceil(y), 1, n_ratings) / 2
+    y[: len(wild)] = wild
     assert CMISelector().fit(X, y).get_support(indices=True).tolist() == [0, 1]
 
 

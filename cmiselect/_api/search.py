@@ -39,6 +39,8 @@ def search_table(
         paths = Search(job.problem, job.model, rules, checkpoints).run(depth)
         *_, path = _with_progress(paths, depth, table.names) if selector.verbose else paths
     stop = path.stop or f"Reached the depth of {depth}."
+    if depth is not None and len(path.rows) > depth:
+        stop += " The last feature entered as one of a pair, and needs its partner."
     return replace(path, rows=path.rows[:depth], stop=stop), job.task
 
 

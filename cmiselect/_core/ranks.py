@@ -44,10 +44,11 @@ def fences(runs: Runs, position: Array) -> Array:
 def fenced(values: Array) -> Array:
     """One column, with its wild values clipped."""
     runs = sort_dense([values])
-    position, ends = positions(runs), np.array([0, -1])
-    if len(position) > 3:  # among few distinct values, even the outermost would count as central
-        position[ends[runs.count[ends] < FENCE_TAIL * len(values)]] = np.nan
-    return np.clip(values, *fences(runs, position))
+    # Among few distinct values even the outermost have central positions, so count rows as well.
+    below = runs.below(runs.count)
+    outer = np.minimum(below + runs.count, len(values) - below)
+    in_tail = outer < FENCE_TAIL * (len(values) - runs.count.max())
+    return np.clip(values, *fences(runs, np.where(in_tail, np.nan, positions(runs))))
 
 
 def signatures(runs: Runs) -> Array:

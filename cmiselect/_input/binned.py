@@ -3,6 +3,7 @@
 A `Binning` is a plain dict, because it is fitted state and must load in any later version.
 """
 
+from collections import Counter
 from itertools import pairwise
 from typing import Any, TypedDict
 
@@ -79,12 +80,18 @@ def bin_codes(table: Table, j: int, binning: Binning) -> Array:
         return np.where(gaps, gap, _place(column.values, binning["thresholds"]))
     if column.kind == "category":
         known = dict(zip(map(str, binning["levels"]), binning["level_bins"], strict=True))
-        # A reader of CSV files drops leading zeros wherever a batch holds nothing but digits.
-        known = {text.lstrip("0") or "0": known[text] for text in known if text.isdigit()} | known
+        known = _without_leading_zeros(known) | known
         codes = np.array([known.get(str(level), gap) for level in column.levels], int)
     else:
         codes = _place(column.levels, binning["thresholds"])
     return np.append(codes, gap)[column.values]
+
+
+def _without_leading_zeros(known: dict[str, int]) -> dict[str, int]:
+    """Codes as a CSV reader gives them if a batch is all digits, except those that then collide."""
+    short = {text: text.lstrip("0") or "0" for text in known if text.isdigit()}
+    count = Counter(short.values())
+    return {code: known[text] for text, code in short.items() if count[code] == 1}
 
 
 def _place(values: Array, thresholds: Array) -> Array:

@@ -7,6 +7,7 @@ from cmiselect._core.folds import Folds
 from cmiselect._core.losses import Loss
 from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
+from cmiselect._core.models.gaps import fill_gaps, find_fills
 from cmiselect._core.models.ridge import fit_ridge
 
 # Only the strongest columns get curves and products, which keeps a wide model's cost linear.
@@ -23,6 +24,8 @@ PRODUCT_PENALTY = 1.0
 def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> list[Fitted[Coded]]:
     """Fit the linear model and, if asked, the curved one. The strongest columns come first."""
     design, penalties = design_matrix(coded, curved)
+    fills = find_fills(coded) if curved else []
+    fill_gaps(design, fills)
     coefs = fit_ridge(design, penalties, loss, folds)
     coefs[..., 0] += loss.prior(folds.train_weight)[..., 0]
 
@@ -31,6 +34,7 @@ def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> li
 
         def predict(coded: list[Coded], fold: int) -> Array:
             terms = design_matrix(coded, curved)[0]
+            fill_gaps(terms, fills)
             return coef[fold, :, : len(terms)] @ terms
 
         return Fitted(folds.held_out(margins), predict)

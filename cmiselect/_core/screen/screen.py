@@ -42,14 +42,17 @@ class Survey:
     twins: Twins
 
     @classmethod
-    def of(cls, problem: Problem, linear: bool, trees: bool) -> "Survey":
+    def of(cls, problem: Problem, linear: bool, thorough: bool) -> "Survey":
+        """Survey a problem. Only a thorough survey looks for twins, and asks trees."""
         blocks, columns = make_blocks(problem, linear), tuple(range(problem.matrix.n_columns))
-        prior = _prior(problem)
+        prior, signatures = _prior(problem), np.array(problem.signatures(columns))
         promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)[0]
-        twins = Job(partial(Twins.of, problem, blocks, promise))
-        if trees and len(columns) > NARROW:
+        original = np.isin(columns, np.unique(signatures, return_index=True)[1])
+        priority = np.where(original & thorough, promise, -np.inf)
+        twins = Job(partial(Twins.of, problem, blocks, priority))
+        if thorough and not linear and len(columns) > NARROW:
             promise = prospect(problem, blocks, prior, promise)
-        return cls(blocks, np.array(problem.signatures(columns)), promise, twins.result())
+        return cls(blocks, signatures, promise, twins.result())
 
 
 class Screen:

@@ -32,8 +32,9 @@ def score_exactly(terms: Array, residuals: Residuals) -> Array:
 
 def score_difference(a: Array, b: Array, residuals: Residuals) -> float:
     """Score what is left of one term once another is regressed out, however little that is."""
-    weight = residuals.curvature.astype(float)
-    a, b = (term - np.average(term, weights=weight) for term in (a, b))
+    weight, present = residuals.curvature.astype(float), a * b != 0  # a term is zero in a gap
+    mean = partial(np.average, weights=weight * present + 1e-30)
+    a, b = ((term - mean(term)) * present for term in (a, b))
     left = b - a * (a * b @ weight) / (a**2 @ weight + 1e-30)
     left /= np.abs(left).max() + 1e-30
     return float(score_exactly(left[None].astype(np.float32), residuals)[0])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import rankdata
 
 from cmiselect._core.matrix import Array
 from cmiselect._core.problem import Problem
@@ -10,8 +11,10 @@ from cmiselect._core.screen.blocks import Block
 from cmiselect._core.screen.tiles import TILE, eligible, expand, shortlist
 
 # From this correlation on, either column shows under a sixth of what the difference does.
-# This many rows are enough to tell.
-TWIN_CORRELATION, TWIN_ROWS = 0.7, 128
+TWIN_CORRELATION = 0.7
+# This many rows are enough to tell, for columns that vary in that many of them. Two rare flags
+# that share one row would pass for twins.
+TWIN_ROWS, MIN_VARYING = 128, 8
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,19 @@ class Twins:
         place = np.zeros(len(priority), int)
         place[owner] = np.arange(len(owner))
         a, b = trends[place[pairs.T]]
-        return cls(pairs, a - b * np.sign(np.einsum("pn,pn->p", a, b))[:, None])
+        sign = np.sign(np.einsum("pn,pn->p", a, b))[:, None]
+        return cls(pairs, (a - sign * b) * (a * b != 0))  # a trend is zero in a gap
 
 
 def find_twins(problem: Problem, blocks: list[Block], columns: Array) -> Array:
-    """The pairs (pairs, 2) of numeric columns whose trends are most alike, or most opposed."""
+    """The pairs (pairs, 2) of numeric columns whose ranks are most alike, or most opposed."""
     rows = np.random.default_rng(problem.seed).permutation(problem.n_rows)[:TWIN_ROWS]
     trends, owner = expand(blocks, columns[~problem.matrix.categorical[columns]], rows, 1)
-    if len(trends) < 2:
+    varying = (trends != np.median(trends, axis=1, keepdims=True)).sum(axis=1) >= MIN_VARYING
+    if varying.sum() < 2:
         return np.empty((0, 2), int)
-    trends -= trends.mean(axis=1, keepdims=True)
-    trends /= np.linalg.norm(trends, axis=1, keepdims=True) + 1e-3  # a constant stays near zero
-    first, second, alike = shortlist(trends, owner, np.ones_like(trends[:1]))
+    ranks = rankdata(trends[varying], axis=1).astype(np.float32) - (len(rows) + 1) / 2
+    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True)
+    owner = owner[varying]
+    first, second, alike = shortlist(ranks, owner, np.ones_like(ranks[:1]))
     return np.sort(owner[np.array([first, second], int)[:, alike > TWIN_CORRELATION]].T)

@@ -35,7 +35,7 @@ class Candidates:
     @cached_property
     def large_screen(self) -> Screen:
         rows, linear = self.problem.large_sample, self.model.linear
-        return Screen(rows, Survey.of(rows, linear, trees=False), linear)
+        return Screen(rows, Survey.of(rows, linear, thorough=False), linear)
 
     def leftover(self, taken: list[Columns]) -> Columns:
         """The first feature that is not taken, with constant ones last."""

@@ -49,15 +49,14 @@ class Contest:
     def twins(self, leader: Step) -> Step | None:
         """Two alike features that gain more than the leader does, even when counted per feature.
 
-        The first step is exempt, so that a depth of one gives the best single feature.
+        The first free step takes only twins of one group, so that it gives the best single feature.
         """
-        if self.rules.exhaustive or not self.field.selected:
-            return None
+        first = self.field.selected == flatten(self.rules.include)
         for pair in self.field.twins():
             step = Step(pair, math.comb(len(self.field.open), 2) / PAIR_SHARE, leader.columns)
-            if leader.columns not in pair:
+            if leader.columns not in pair and not (first and len(pair) > 1):
                 both, one = self._gains([step.columns, leader.columns])
-                if both / 2 > one and self.passes(step):
+                if both / len(pair) > one and self.passes(step):
                     return step
         return None
 

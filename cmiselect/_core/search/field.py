@@ -24,6 +24,8 @@ ALONE_MARGIN = 8
 # The best by trees must be far above, as gains on the training rows flatter it. Trees must also
 # prefer it to the best by products, by this factor.
 CHALLENGER_MARGIN, UPSET = 16, 1.25
+# Twins cost two cross-fits, so their difference must be far above, and close to the best score.
+TWIN_MARGIN = 16
 # A group's score is only a guess from its columns, so where there are groups, this many compete.
 GROUP_FINALISTS = 4
 # Before a search gives up, it tests this many of the best by each opinion, and this many pairs.
@@ -84,9 +86,9 @@ class Field:
         return [] if self.dry else self._preferred_by_trees(1, self._bar(CHALLENGER_MARGIN))
 
     def twins(self) -> list[tuple[Columns, ...]]:
-        """The two features, if any, whose difference comes close to the best single feature."""
+        """The twins, if any, whose difference comes close to the best single feature."""
         scores = self._screen.by_difference(self._residuals, self.allowed)
-        bar = max(CLOSE * self._by_products.max(), self._bar(CHALLENGER_MARGIN))
+        bar = max(CLOSE * self._by_products.max(), self._bar(TWIN_MARGIN))
         pairs = self._screen.survey.twins.pairs
         return self._pairs_of_features([pairs[i] for i in top(scores, 1) if scores[i] > bar])
 
@@ -128,11 +130,7 @@ class Field:
     def parts(self, wholes: list[int], level: float) -> list[tuple[int, tuple[Columns, ...]]]:
         """Sets of features that some selected columns are noisy sums or copies of."""
         found = self._screen.parts(self._residuals, self.selected, wholes, self.allowed, level)
-        owner, features = self.candidates.owner, self.candidates.features
-        return [
-            (whole, tuple(dict.fromkeys(features[owner[j]] for j in parts)))
-            for whole, parts in found.items()
-        ]
+        return [(whole, self._owners(parts)) for whole, parts in found.items()]
 
     def strongest(self) -> list[Columns]:
         """The features that win a tie, best first: strong, and no near-copy of a selected one."""
@@ -205,13 +203,13 @@ class Field:
 
     def _pairs_of_features(self, pairs: list[tuple[int, int]]) -> list[tuple[Columns, ...]]:
         """The features that pairs of columns belong to, the stronger one first."""
+        ordered = (sorted(pair, key=lambda j: -self._by_products[j]) for pair in pairs)
+        return list(dict.fromkeys(map(self._owners, ordered)))
+
+    def _owners(self, columns: list[int]) -> tuple[Columns, ...]:
+        """The features that some columns belong to. A group may hold several of them."""
         owner, features = self.candidates.owner, self.candidates.features
-        found = (
-            tuple(features[owner[j]] for j in sorted(pair, key=lambda j: -self._by_products[j]))
-            for pair in pairs
-            if owner[pair[0]] != owner[pair[1]]
-        )
-        return list(dict.fromkeys(found))
+        return tuple(dict.fromkeys(features[owner[j]] for j in columns))
 
     def _features(self, positions: list[int]) -> list[Columns]:
         c, found = self.candidates, []

@@ -73,6 +73,5 @@ class Search:
     def candidates(self) -> Candidates:
         """The features to choose from. A search whose steps are all saved never needs them."""
         problem, model = self.evidence.problem, self.evidence.model
-        trees = not model.linear and not self.rules.exhaustive
-        survey = self.saved.get("survey", partial(Survey.of, problem.sample, model.linear, trees))
-        return Candidates(problem, model, self.rules.features, survey)
+        survey = partial(Survey.of, problem.sample, model.linear, not self.rules.exhaustive)
+        return Candidates(problem, model, self.rules.features, self.saved.get("survey", survey))
