@@ -191,3 +191,12 @@ def test_linear_model_gets_the_best_of_its_monotone_copies(rng, place):
         np.array(columns).T, x + 0.7 * w + 0.6 * u + error
     )
     assert selector.selected_.tolist() == [place, 2]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4, 7])
+@pytest.mark.parametrize("n_rows", [84, 588])
+def test_columns_that_give_the_class_away_gain_its_whole_entropy(rng, n_rows, n_classes):
+    y = rng.permutation(n_rows) % n_classes
+    X = np.c_[rng.normal(size=(n_rows, 6)), np.eye(n_classes)[y], y]
+    total = CMISelector(X.shape[1]).fit(X, y).path_["total_gain"]
+    assert total[-1] == pytest.approx(np.log(n_classes), abs=0.01)

@@ -146,8 +146,9 @@ class Multiclass(Loss):
         return np.log(np.exp(margin).sum(axis=-2)) - margin[..., self.y, np.arange(len(self.y))]
 
     def covariance(self, mean: Array, a: Array, b: Array) -> Array:
-        tilted = mean * a
-        return (tilted * b).sum(axis=-2) - tilted.sum(axis=-2) * (mean * b).sum(axis=-2)
+        # Centred first, or rounding would make a variance negative where one class is certain.
+        a, b = (change - (mean * change).sum(axis=-2, keepdims=True) for change in (a, b))
+        return (mean * a * b).sum(axis=-2)
 
 
 @dataclass(frozen=True)
