@@ -241,3 +241,11 @@ def test_small_folds_survive_the_sample_of_a_tall_table(rng, monkeypatch, cv, cl
     selector = CMISelector(1, cv=cv).fit(X, y > 0 if classify else y)
     assert selector.selected_.tolist() == [1]
     assert selector.path_["gain"][0] > 0.2
+
+
+def test_a_column_that_varies_only_in_rows_that_are_never_scored_fails_the_test():
+    rows = np.arange(12)
+    selector = CMISelector(1, cv=[(rows[:10], rows[10:])])
+    for rng in map(np.random.default_rng, range(130)):
+        x = np.where(rows < 10, rng.normal(size=12), 0.3)
+        assert selector.fit(x[:, None], rng.normal(size=12)).path_["pvalue"][0] > 0.05

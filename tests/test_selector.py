@@ -194,9 +194,9 @@ def test_linear_model_gets_the_best_of_its_monotone_copies(rng, place):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4, 7])
-@pytest.mark.parametrize("n_rows", [84, 588])
-def test_columns_that_give_the_class_away_gain_its_whole_entropy(rng, n_rows, n_classes):
-    y = rng.permutation(n_rows) % n_classes
-    X = np.c_[rng.normal(size=(n_rows, 6)), np.eye(n_classes)[y], y]
+@pytest.mark.parametrize("class_rows", [15, 200])
+def test_columns_that_give_the_class_away_gain_its_whole_entropy(rng, class_rows, n_classes):
+    y = rng.permutation(class_rows * n_classes) % n_classes
+    X = np.c_[rng.normal(size=(len(y), 6)), np.eye(n_classes)[y], y]
     total = CMISelector(X.shape[1]).fit(X, y).path_["total_gain"]
     assert total[-1] == pytest.approx(np.log(n_classes), abs=0.01)

@@ -35,11 +35,8 @@ class Adjuster:
         errors = np.array([outside(own, self.basis, self.weight) for own in values])
         freedom = max(1 - len(self.basis) / problem.n_rows, MIN_FREEDOM) ** 2
         r2 = 1 - errors**2 @ self.weight / (freedom * (values**2 @ self.weight) + 1e-30)
-        related = [
-            i
-            for i in np.argsort(-r2, kind="stable")[: 0 if baseline.linear else MAX_RELATED]
-            if r2[i] > RELATED_R2
-        ]
+        most = MAX_RELATED if baseline.given and not baseline.linear else 0
+        related = [i for i in np.argsort(-r2, kind="stable")[:most] if r2[i] > RELATED_R2]
         self.related = {new[i]: (values[i], values[i] - errors[i]) for i in related}
         waves = [_waves(predicted) for _, predicted in self.related.values()]
         self.curves = orthonormal([outside(w, self.basis, self.weight) for w in waves], self.weight)

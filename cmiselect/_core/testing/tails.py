@@ -60,6 +60,7 @@ class ResidualSums:
 
     def pvalue(self, direction: Array, df: int, inflation: float = 1.0) -> float:
         """The chance of so large a sum along a direction (outputs, rows) chosen from ``df``."""
+        direction = direction / max(np.abs(direction).max(), 1)  # so that its square is finite
         payoff = self.value @ direction.astype(np.float32)
         payoff -= (payoff * self.modelled).sum(axis=0)
         payoff *= self.outcome_weight * self.row_weight
