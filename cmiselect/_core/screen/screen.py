@@ -45,14 +45,13 @@ class Survey:
     def of(cls, problem: Problem, linear: bool, thorough: bool) -> "Survey":
         """Survey a problem. Only a thorough survey looks for twins, and asks trees."""
         blocks, columns = make_blocks(problem, linear), tuple(range(problem.matrix.n_columns))
-        prior, signatures = _prior(problem), np.array(problem.signatures(columns))
+        prior = _prior(problem)
         promise = score_all(blocks, Residuals.of(problem, prior, (), linear), linear)[0]
-        original = np.isin(columns, np.unique(signatures, return_index=True)[1])
-        priority = np.where(original & thorough, promise, -np.inf)
-        twins = Job(partial(Twins.of, problem, blocks, priority))
+        wanted = np.isin(columns, problem.distinct(columns) if thorough else ())
+        twins = Job(partial(Twins.of, problem, blocks, np.where(wanted, promise, -np.inf)))
         if thorough and not linear and len(columns) > NARROW:
             promise = prospect(problem, blocks, prior, promise)
-        return cls(blocks, signatures, promise, twins.result())
+        return cls(blocks, np.array(problem.signatures(columns)), promise, twins.result())
 
 
 class Screen:
