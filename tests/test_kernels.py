@@ -153,3 +153,11 @@ def test_tails_are_close_to_the_exact_binomial(flagged, events):
     mix, _, df = sums.best_direction(flag[None])
     exact = stats.binomtest(events, flagged, 0.05).pvalue
     assert exact / 2 < sums.pvalue(mix @ flag[None], df) < 30 * exact
+
+
+def test_pvalue_does_not_depend_on_the_length_of_its_direction(rng):
+    x = rng.normal(size=(1, 500)).astype(np.float32)
+    y = (0.3 * x[0] + rng.logistic(size=500) > 0).astype(int)
+    sums = ResidualSums(make_loss(y, 2).outcomes(0 * x, np.ones(500)), np.ones(500), None)
+    assert sums.pvalue(x, 1) < 0.1
+    assert sums.pvalue(np.float32(1e21) * x, 1) == pytest.approx(sums.pvalue(x, 1), rel=1e-3)
