@@ -14,7 +14,7 @@ from cmiselect._api.comparison import AUCComparison
 from cmiselect._api.scores import gain_curve
 from cmiselect._api.selector import CMISelector
 from cmiselect._api.splitter import InfoGainSplitter
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.container import as_columns
 from cmiselect._input.table import read_columns
 

@@ -8,18 +8,18 @@ from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 
-from cmiselect._core.folds import Folds
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Matrix
+from cmiselect._core.data.problem import Problem
 from cmiselect._core.losses import make_loss
-from cmiselect._core.matrix import Matrix
 from cmiselect._core.models import forest, ridge, trees
 from cmiselect._core.models.blend import mix
-from cmiselect._core.problem import Problem
+from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._core.screen.blocks import make_blocks
 from cmiselect._core.screen.pairs import scan_pairs
 from cmiselect._core.screen.residuals import Residuals, excess
 from cmiselect._core.screen.slopes import score_by_fitting
 from cmiselect._core.testing.tails import ResidualSums
-from cmiselect._core.threads import thread_pool
 
 
 def problem_of(X, y, classes, weight=None):

@@ -23,7 +23,7 @@ from xgboost import XGBClassifier
 
 import cmiselect
 from cmiselect import CMISelector, InfoGainSplitter
-from cmiselect._core import threads
+from cmiselect._core.runtime import threads
 
 STORED = Path(__file__).parent / "stored"
 

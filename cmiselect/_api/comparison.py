@@ -11,11 +11,11 @@ from sklearn.model_selection import PredefinedSplit
 from cmiselect._api.scores import auc_of
 from cmiselect._api.search import search_table
 from cmiselect._api.selector import CMISelector
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.holdout import Holdout
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.runtime.threads import thread_map, thread_pool
 from cmiselect._core.search.path import Row, flatten
-from cmiselect._core.threads import thread_map, thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.estimator import read_estimator, task_of
 from cmiselect._input.problem import make_problem

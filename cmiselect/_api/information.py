@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.evidence import Evidence
-from cmiselect._core.matrix import Array
+from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._core.tasks import Question
-from cmiselect._core.threads import thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.problem import prepare
 from cmiselect._input.table import read_columns

@@ -9,8 +9,8 @@ from cmiselect._core.binning.bins import all_gains
 from cmiselect._core.binning.criteria import make_criterion
 from cmiselect._core.binning.summaries import entropy_bits
 from cmiselect._core.concordance import Concordance
-from cmiselect._core.matrix import Array, Matrix
-from cmiselect._core.threads import thread_pool
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._input.binned import midpoints
 from cmiselect._input.parameters import nats_per
 from cmiselect._input.splits import draw_folds

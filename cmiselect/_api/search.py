@@ -7,10 +7,10 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from cmiselect._core.problem import Columns
+from cmiselect._core.data.problem import Columns
+from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._core.search.greedy import Search
 from cmiselect._core.search.path import Path, Rules
-from cmiselect._core.threads import thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.memory import open_checkpoints
 from cmiselect._input.problem import prepare

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cmiselect._api.search import feature_name, search_table
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.search.path import Row, flatten
 from cmiselect._input.container import as_container, native
 from cmiselect._input.output import put_columns, take_columns

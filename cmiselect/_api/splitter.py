@@ -12,8 +12,8 @@ from cmiselect._core.binning.bins import bin_columns
 from cmiselect._core.binning.criteria import make_criterion
 from cmiselect._core.binning.cuts import Limits
 from cmiselect._core.binning.summaries import class_summary, moment_summary, weight_of_evidence
-from cmiselect._core.matrix import Array
-from cmiselect._core.threads import thread_map, thread_pool
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.runtime.threads import thread_map, thread_pool
 from cmiselect._input import parameters
 from cmiselect._input.binned import (
     Binning,

@@ -7,8 +7,8 @@ label is binary, and Spearman's correlation when neither has ties.
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.matrix import Array, Matrix, Runs
-from cmiselect._core.threads import thread_map
+from cmiselect._core.data.matrix import Array, Matrix, Runs
+from cmiselect._core.runtime.threads import thread_map
 
 
 class Concordance:

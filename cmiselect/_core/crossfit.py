@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmiselect._core.folds import Folds
-from cmiselect._core.matrix import Array, row_batches
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array, row_batches
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.base import Fitted
-from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.threads import stop_if_abandoned, thread_map
+from cmiselect._core.runtime.threads import stop_if_abandoned, thread_map
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cmiselect._core.cluster import starter
 from cmiselect._core.crossfit import CrossFit, Gain, gain
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.base import Model
-from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.runtime.cluster import starter
 from cmiselect._core.tasks import Look, Question, Tasks
 
 # Cross-fits are kept for reuse up to this many rows x outputs in total.

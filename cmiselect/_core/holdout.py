@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.metrics import r2_score, roc_auc_score
 from xgboost import XGBClassifier, XGBRegressor
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.estimator import Estimator, fit_clone
 from cmiselect._core.models.forest import SET_SPLITS
-from cmiselect._core.problem import Columns, Problem
 
 # The default final model: mild enough for a few hundred rows, and not the selector's own.
 FINAL_TREES = {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 4, "gamma": 1.0, "n_jobs": 1}

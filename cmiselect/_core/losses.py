@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 
 # No prediction is surer than this, so every loss is finite.
 MIN_PROBABILITY = 1e-7

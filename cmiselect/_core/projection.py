@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from cmiselect._core.matrix import Array, row_batches
+from cmiselect._core.data.matrix import Array, row_batches
 
 # A multiclass residual is searched for interactions in at most this many directions.
 MAX_DIRECTIONS = 3

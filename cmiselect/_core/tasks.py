@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 from cmiselect._core.crossfit import CrossFit, cross_fit
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.base import Model
-from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.testing.baseline import Baseline
 from cmiselect._core.testing.independence import IndependenceTest
 

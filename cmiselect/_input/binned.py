@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from cmiselect._core.binning.bins import Bins
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import Column
 from cmiselect._input.table import Table
 

@@ -12,7 +12,7 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.text import read_text
 
 Kind: TypeAlias = Literal["number", "date", "duration", "category"]

@@ -9,7 +9,7 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pyarrow_table
 from scipy import sparse
 from sklearn.utils import check_array
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import beyond_exact
 
 Container: TypeAlias = nw.DataFrame[Any] | Array | sparse.sparray | sparse.spmatrix

@@ -7,7 +7,7 @@ of evidence twice. Rows that merely agree, as they must in a few binary columns,
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.matrix import Array, Matrix, SomeRows
+from cmiselect._core.data.matrix import Array, Matrix, SomeRows
 
 # Copies matter if they add this share to the variance of a sum over some class.
 MIN_INFLATION = 0.1

@@ -14,12 +14,12 @@ import sklearn
 import xgboost
 
 from cmiselect import _core
-from cmiselect._core.matrix import Array, Matrix
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._core.data.problem import Problem
 from cmiselect._core.models.base import Model
-from cmiselect._core.problem import Problem
-from cmiselect._core.search.checkpoints import Checkpoints
+from cmiselect._core.runtime.checkpoints import Checkpoints
+from cmiselect._core.runtime.threads import thread_map
 from cmiselect._core.search.path import Rules
-from cmiselect._core.threads import thread_map
 from cmiselect._version import __version__
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_like_dataframe
 from scipy import sparse
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import beyond_exact, is_plain
 
 # Numeric columns leave a frame this many cells at a time: many at once if they are short, and

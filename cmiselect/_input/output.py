@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import beyond_exact
 from cmiselect._input.container import Container, as_container
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cmiselect._core.folds import Folds
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._core.data.problem import Problem
+from cmiselect._core.data.ranks import fenced
 from cmiselect._core.losses import make_loss
-from cmiselect._core.matrix import Array, Matrix
 from cmiselect._core.models.base import Model
 from cmiselect._core.models.blend import Blend
-from cmiselect._core.problem import Problem
-from cmiselect._core.ranks import fenced
 from cmiselect._input.copies import first_copies
 from cmiselect._input.estimator import read_estimator, task_of
 from cmiselect._input.parameters import draw_seed, is_integer

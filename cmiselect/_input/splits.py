@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.parameters import check_integer, is_integer
 from cmiselect._input.target import Target
 

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from cmiselect._core.matrix import Matrix
+from cmiselect._core.data.matrix import Matrix
 from cmiselect._input.column import Column, read_column
 from cmiselect._input.container import as_columns, as_container
 from cmiselect._input.numeric import split_numeric

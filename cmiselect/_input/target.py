@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import Column, read_column
 from cmiselect._input.container import as_vector
 from cmiselect._input.parameters import check_option

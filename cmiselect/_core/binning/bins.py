@@ -8,9 +8,9 @@ from scipy.optimize import isotonic_regression
 
 from cmiselect._core.binning.criteria import Criterion, Tally
 from cmiselect._core.binning.cuts import Limits, find_cuts
-from cmiselect._core.coding import MANY_LEVELS, RARE_LEVEL_ROWS
-from cmiselect._core.matrix import BATCH_CELLS, Array, Matrix, Runs, sort_dense
-from cmiselect._core.threads import thread_map
+from cmiselect._core.data.coding import MANY_LEVELS, RARE_LEVEL_ROWS
+from cmiselect._core.data.matrix import BATCH_CELLS, Array, Matrix, Runs, sort_dense
+from cmiselect._core.runtime.threads import thread_map
 
 
 @dataclass(frozen=True)

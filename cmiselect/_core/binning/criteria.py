@@ -10,8 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cmiselect._core.data.matrix import Array, Runs
 from cmiselect._core.losses import Gaussian
-from cmiselect._core.matrix import Array, Runs
 
 Tally: TypeAlias = Callable[[Array], Array]
 

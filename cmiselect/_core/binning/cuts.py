@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmiselect._core.binning.criteria import Criterion, Tally
-from cmiselect._core.matrix import BATCH_CELLS, Array
+from cmiselect._core.data.matrix import BATCH_CELLS, Array
 
 # Each range that may still hold the best cut is divided into this many.
 FAN = 8

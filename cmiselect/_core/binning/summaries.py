@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from cmiselect._core.binning.criteria import floored_variance
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 
 # Added to each class's count in each bin, so that a pure bin has a finite weight of evidence.
 WOE_SMOOTHING = 0.5

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 
 Input = TypeVar("Input")
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from cmiselect._core.coding import Coded
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.losses import Loss
-from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
 from cmiselect._core.models.smooth import fit_smooth
 from cmiselect._core.models.trees import fit_trees
-from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.threads import thread_map
+from cmiselect._core.runtime.threads import thread_map
 
 # Newton's method finds the weights. It stops when a step gains less than this many nats.
 MAX_STEPS, TOLERANCE = 8, 0.01

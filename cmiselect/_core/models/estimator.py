@@ -8,11 +8,11 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from cmiselect._core.coding import MAX_FLAGS
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.coding import MAX_FLAGS
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.base import Fitted
-from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.threads import stop_if_abandoned, thread_map
+from cmiselect._core.runtime.threads import stop_if_abandoned, thread_map
 
 
 @dataclass(frozen=True)

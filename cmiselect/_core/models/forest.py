@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from cmiselect._core.coding import MAX_LEVELS, Coded
+from cmiselect._core.data.coding import MAX_LEVELS, Coded
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.losses import Loss
-from cmiselect._core.matrix import Array
-from cmiselect._core.threads import stop_if_abandoned
+from cmiselect._core.runtime.threads import stop_if_abandoned
 
 # Categories of this many levels or more are split into sets. By default, xgboost 3.5 would split
 # off one level at a time.

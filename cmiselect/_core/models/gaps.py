@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmiselect._core.coding import Coded
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.matrix import Array
 
 # A column fills another's gaps if it explains this share of that one's variance.
 MIN_EXPLAINED = 0.5

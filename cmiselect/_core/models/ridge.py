@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cmiselect._core.folds import Folds
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.losses import Loss
-from cmiselect._core.matrix import Array
 from cmiselect._core.projection import gram, inverse_root
-from cmiselect._core.threads import stop_if_abandoned
+from cmiselect._core.runtime.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
 # Stop once an iteration gains less than this many nats per fold, over all its rows.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cmiselect._core.coding import Coded
-from cmiselect._core.folds import Folds
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.losses import Loss
-from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
 from cmiselect._core.models.gaps import fill_gaps, find_fills
 from cmiselect._core.models.ridge import fit_ridge

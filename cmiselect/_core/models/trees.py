@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import xgboost
 
-from cmiselect._core.coding import Coded
-from cmiselect._core.folds import Folds
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.losses import Loss
-from cmiselect._core.matrix import Array
 from cmiselect._core.models.base import Fitted
 from cmiselect._core.models.forest import Forest, stack_codes, tree_input
-from cmiselect._core.threads import thread_map
+from cmiselect._core.runtime.threads import thread_map
 
 # Shallower trees miss deep interactions, and deeper ones cost time without picking better.
 DEPTH, MAX_ROUNDS = 6, 60

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.matrix import Array, Runs
-from cmiselect._core.problem import Problem
-from cmiselect._core.ranks import bins_of, fences, positions, signatures
-from cmiselect._core.threads import thread_map
+from cmiselect._core.data.matrix import Array, Runs
+from cmiselect._core.data.problem import Problem
+from cmiselect._core.data.ranks import bins_of, fences, positions, signatures
+from cmiselect._core.runtime.threads import thread_map
 
 # A column gets about the root of the number of rows in bins, within these bounds.
 MIN_BINS, MAX_BINS = 7, 31

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Problem
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Problem
 from cmiselect._core.screen.blocks import GAP_FUNCTION, Block
 from cmiselect._core.screen.residuals import Residuals
 from cmiselect._core.screen.slopes import score_difference

@@ -6,8 +6,8 @@ together they make it redundant.
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.projection import orthonormal, outside
 from cmiselect._core.screen.blocks import Block
 from cmiselect._core.screen.residuals import context_columns

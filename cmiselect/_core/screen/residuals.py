@@ -6,8 +6,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.projection import main_directions, orthonormal, outside
 
 # Of many selected columns, only the first and last few are looked at.

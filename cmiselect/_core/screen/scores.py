@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.runtime.threads import thread_map
 from cmiselect._core.screen.blocks import GAP_FUNCTION, Block
 from cmiselect._core.screen.residuals import Residuals, excess
-from cmiselect._core.threads import thread_map
 
 # Added to every curvature sum, in average rows, so that a few rows cannot make a large score.
 RIDGE_ROWS = 4.0

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 import xgboost
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.forest import quantised, split_gains
-from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.screen.blocks import Block
 
 # One fit on all columns, at the start, names the prospects. It covers at most this many cells.

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns, Problem
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.projection import orthonormal
+from cmiselect._core.runtime.threads import Job
 from cmiselect._core.screen.blocks import Block, make_blocks
 from cmiselect._core.screen.pairs import PairScan, scan_pairs
 from cmiselect._core.screen.parts import find_parts
@@ -17,7 +18,6 @@ from cmiselect._core.screen.scores import score_all
 from cmiselect._core.screen.scout import Scout, prospect
 from cmiselect._core.screen.slopes import score_by_fitting, score_exactly
 from cmiselect._core.screen.twins import Twins
-from cmiselect._core.threads import Job
 
 # The best columns by products, and the prospects that the all-column fit names, get a closer look.
 POOL, PROSPECTS = 12, 12

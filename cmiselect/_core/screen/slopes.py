@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from cmiselect._core.matrix import BATCH_CELLS, Array
-from cmiselect._core.problem import Problem
+from cmiselect._core.data.matrix import BATCH_CELLS, Array
+from cmiselect._core.data.problem import Problem
+from cmiselect._core.runtime.threads import thread_map
 from cmiselect._core.screen.residuals import Residuals, excess
 from cmiselect._core.screen.scores import RIDGE_ROWS
-from cmiselect._core.threads import thread_map
 
 # Less than this share of a term, left after regressing out others, is rounding.
 MIN_LEFT = 1e-4

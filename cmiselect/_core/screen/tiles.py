@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.runtime.threads import stop_if_abandoned, thread_map
 from cmiselect._core.screen.blocks import Block
-from cmiselect._core.threads import stop_if_abandoned, thread_map
 
 # A column that varies in fewer rows than this, or this share, has too few to share with another.
 MIN_SUPPORT, MIN_SUPPORT_SHARE = 12, 0.01

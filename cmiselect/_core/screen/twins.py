@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Problem
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Problem
 from cmiselect._core.screen.blocks import Block
 from cmiselect._core.screen.tiles import TILE, eligible, expand, shortlist
 

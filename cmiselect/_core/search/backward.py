@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmiselect._core.data.problem import Columns
 from cmiselect._core.evidence import Evidence
-from cmiselect._core.problem import Columns
 from cmiselect._core.search.path import Rules, Step, flatten
 from cmiselect._core.tasks import Question
 

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
+from cmiselect._core.data.ranks import CONSTANT
 from cmiselect._core.models.base import Model
-from cmiselect._core.problem import Columns, Problem
-from cmiselect._core.ranks import CONSTANT
 from cmiselect._core.screen.screen import Screen, Survey
 from cmiselect._core.search.path import flatten
 

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns
 from cmiselect._core.evidence import Evidence
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns
+from cmiselect._core.runtime.threads import Job
 from cmiselect._core.search.field import Field
 from cmiselect._core.search.path import Rules, Step, flatten
 from cmiselect._core.tasks import Question
-from cmiselect._core.threads import Job
 
 # The share of alpha that goes to pairs. The rest goes to single features.
 PAIR_SHARE = 0.2

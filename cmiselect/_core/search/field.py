@@ -6,8 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns
 from cmiselect._core.screen.residuals import Residuals
 from cmiselect._core.screen.screen import Screen, top
 from cmiselect._core.search.candidates import Candidates

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
+from cmiselect._core.data.problem import Problem
 from cmiselect._core.evidence import Evidence
 from cmiselect._core.models.base import Model
-from cmiselect._core.problem import Problem
+from cmiselect._core.runtime.checkpoints import Checkpoints
 from cmiselect._core.screen.screen import Survey
 from cmiselect._core.search.backward import prune
 from cmiselect._core.search.candidates import Candidates
-from cmiselect._core.search.checkpoints import Checkpoints
 from cmiselect._core.search.contest import Contest
 from cmiselect._core.search.field import Field
 from cmiselect._core.search.journal import Journal

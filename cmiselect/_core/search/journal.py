@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cmiselect._core.crossfit import CrossFit
+from cmiselect._core.data.problem import Columns
 from cmiselect._core.evidence import Evidence
-from cmiselect._core.problem import Columns
-from cmiselect._core.search.checkpoints import Checkpoints
+from cmiselect._core.runtime.checkpoints import Checkpoints
 from cmiselect._core.search.path import Path
 
 

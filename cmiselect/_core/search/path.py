@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
+from cmiselect._core.data.problem import Columns
 from cmiselect._core.evidence import Evidence
-from cmiselect._core.problem import Columns
 from cmiselect._core.tasks import Question
 
 

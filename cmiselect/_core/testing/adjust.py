@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.losses import Gaussian
-from cmiselect._core.matrix import Array
-from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.projection import main_directions, orthonormal, outside
 from cmiselect._core.testing.baseline import Baseline
 from cmiselect._core.testing.neighbours import Neighbours

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.models.smooth import design_matrix
-from cmiselect._core.problem import Columns, Problem
 from cmiselect._core.projection import orthonormal
 from cmiselect._core.screen.residuals import context_columns, pair_products
 from cmiselect._core.testing.neighbours import Neighbours

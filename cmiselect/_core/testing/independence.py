@@ -11,11 +11,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.coding import Coded
 from cmiselect._core.crossfit import predict_slots
-from cmiselect._core.matrix import Array, SomeRows
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.matrix import Array, SomeRows
+from cmiselect._core.data.problem import Columns
 from cmiselect._core.models.base import Fitted
-from cmiselect._core.problem import Columns
 from cmiselect._core.testing.adjust import Adjuster
 from cmiselect._core.testing.baseline import Baseline
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from cmiselect._core.coding import Coded
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.problem import Columns, Problem
 from cmiselect._core.losses import Gaussian
-from cmiselect._core.matrix import Array
 from cmiselect._core.models.forest import split_gains, tree_input
-from cmiselect._core.problem import Columns, Problem
 
 # Subtracting the mean of this many adds one part in as many to a variance.
 NEIGHBOURS = 12

@@ -8,8 +8,8 @@ and a likelihood ratio, and is divided by any excess variance that the residuals
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from cmiselect._core.data.matrix import Array
 from cmiselect._core.losses import Outcomes
-from cmiselect._core.matrix import Array
 
 MAX_NEWTON_STEPS = 12
 # A direction can absorb the noise of a few noisy rows, which hides their variance. So for a

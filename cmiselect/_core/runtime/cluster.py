@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from joblib.parallel import get_active_backend
 
-from cmiselect._core.threads import Job, thread_pool
+from cmiselect._core.runtime.threads import Job, thread_pool
 
 Task: TypeAlias = Callable[..., Any]
 

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cmiselect._core.coding import CategoryCoder, Coded, NumberCoder, pool_levels
-from cmiselect._core.folds import Folds
+from cmiselect._core.data.coding import CategoryCoder, Coded, NumberCoder, pool_levels
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._core.data.ranks import CONSTANT, signatures
 from cmiselect._core.losses import Loss
-from cmiselect._core.matrix import Array, Matrix
-from cmiselect._core.ranks import CONSTANT, signatures
 
 Columns: TypeAlias = tuple[int, ...]
 

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from scipy.special import ndtri
 
-from cmiselect._core.matrix import Array, sort_dense
-from cmiselect._core.ranks import bins_of, fences, positions
+from cmiselect._core.data.matrix import Array, sort_dense
+from cmiselect._core.data.ranks import bins_of, fences, positions
 
 # Trees and the screen tell this many levels apart. Smooth models, whose cost grows with the cube
 # of their terms, get flags for that many of the commonest.

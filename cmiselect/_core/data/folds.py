@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cmiselect._core.matrix import Array
+from cmiselect._core.data.matrix import Array
 
 
 @dataclass(frozen=True)

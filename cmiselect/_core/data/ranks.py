@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmiselect._core.matrix import Array, Runs, sort_dense
+from cmiselect._core.data.matrix import Array, Runs, sort_dense
 
 CONSTANT = 0
 # A value is wild if it lies this many spans beyond the span of its column without the two tails.

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 
 from cmiselect import CMISelector, conditional_mutual_info
-from cmiselect._core import problem
+from cmiselect._core.data import problem
 from tests import reference
 
 

@@ -235,7 +235,7 @@ def test_weights_that_balance_classes_do_not_make_rare_flags_significant(rng):
     "cv", [TimeSeriesSplit(5, max_train_size=20), TimeSeriesSplit(3, test_size=10)]
 )
 def test_small_folds_survive_the_sample_of_a_tall_table(rng, monkeypatch, cv, classify):
-    monkeypatch.setattr("cmiselect._core.problem.SAMPLE_ROWS", 500)
+    monkeypatch.setattr("cmiselect._core.data.problem.SAMPLE_ROWS", 500)
     X = rng.normal(size=(50_000, 3))
     y = X[:, 1] + 0.2 * rng.normal(size=len(X))
     selector = CMISelector(1, cv=cv).fit(X, y > 0 if classify else y)
