@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from cmiselect._api.comparison import AUCComparison, compare_with_auc
+# from cmiselect._api.comparison import AUCComparison, compare_with_auc
 from cmiselect._api.information import CMIResult, conditional_mutual_info
 from cmiselect._api.scores import entropy, gain_curve, information_gain, marginal_auc
 from cmiselect._api.selector import CMISelector

@@ -7,12 +7,16 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.evidence import Evidence
+from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.runtime.threads import thread_pool
-from cmiselect._core.tasks import Question
+from cmiselect._core.runtime.cluster import mapper
+from cmiselect._core.models.crossfit import Problem
 from cmiselect._input import parameters
 from cmiselect._input.problem import prepare
-from cmiselect._input.table import read_columns
+from cmiselect._input.table import Table, read_columns
+
+# The estimate uses this many rows at most.
+MAX_ROWS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class CMIResult:
     unit: str
     pointwise: Array = field(repr=False)
     df: float = field(repr=False)
+    n_samples: int = field(repr=False, default=0)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
         """Give a two-sided interval for ``value``.
@@ -67,6 +72,7 @@ def conditional_mutual_info(
     given: Any = None,
     *,
     estimator: Any = "auto",
+    loss: str = "log_loss",
     cv: Any = 5,
     groups: Any = None,
     sample_weight: Any = None,
@@ -128,34 +134,34 @@ def conditional_mutual_info(
     """
     parameters.check_n_jobs(n_jobs)
     size = parameters.nats_per(unit)
-    matrix = read_columns(x, "x").matrix
-    n_new = matrix.n_columns
+    table = read_columns(x, "x")
+    matrix, names = table.matrix, table.names
     if given is not None and np.shape(given)[1:] != (0,):
-        known = read_columns(given, "given").matrix
-        if known.n_rows != matrix.n_rows:
+        known = read_columns(given, "given")
+        if known.matrix.n_rows != matrix.n_rows:
             raise ValueError(
                 f"Found inconsistent numbers of samples: x has {matrix.n_rows}, and given has "
-                f"{known.n_rows}."
+                f"{known.matrix.n_rows}."
             )
-        matrix = matrix.beside(known)
+        matrix, names = matrix.beside(known.matrix), names + known.names
     columns = tuple(range(matrix.n_columns))
-    question = [Question(columns[n_new:], columns[:n_new])]
+    new, old = columns[: len(table.names)], columns[len(table.names) :]
     with thread_pool(n_jobs):
-        job = prepare(
-            matrix,
+        problem, rows = prepare(
+            Table(matrix, names, {}),
             x,
             y,
             groups=groups,
             sample_weight=sample_weight,
             estimator=estimator,
+            loss=loss,
             cv=cv,
             task=task,
             random_state=random_state,
+            max_rows=MAX_ROWS,
         )
-        evidence = Evidence(job.problem, job.model)
-        evidence.expect(gains=question, pvalues=question)
-        gain, pvalue = evidence.gains(question)[0], evidence.pvalues(question)[0]
-    pointwise = np.append(gain.pointwise, np.nan)[job.row_in_problem] / size
-    return CMIResult(
-        gain.value / size, gain.se / size, pvalue, unit, pointwise, max(gain.n_units - 1, 1)
-    )
+        old += problem.sample.stratum_means(old, new)
+        before, after = mapper(problem)(Problem.refit, [(old,), (old + new,)])
+        gain, found = problem.gain(before, after), pvalue(problem, before, new)
+    pointwise = np.append(gain.pointwise, np.nan)[rows.place] / size
+    return CMIResult(gain.value / size, gain.se / size, found, unit, pointwise, gain.df, rows.n_used)

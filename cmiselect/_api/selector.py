@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cmiselect._api.search import feature_name, search_table
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.search.path import Row, flatten
+from cmiselect._core.search.path import Pick, flatten
 from cmiselect._input.container import as_container, native
 from cmiselect._input.output import put_columns, take_columns
 from cmiselect._input.table import read_table
@@ -114,6 +114,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
         n_features_to_select: str | float = "auto",
         *,
         estimator: Any = "auto",
+        loss: str = "log_loss",
         search: str = "screened",
         cv: Any = 5,
         alpha: float = 0.05,
@@ -129,6 +130,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
     ) -> None:
         self.n_features_to_select = n_features_to_select
         self.estimator = estimator
+        self.loss = loss
         self.search = search
         self.cv = cv
         self.alpha = alpha
@@ -164,12 +166,11 @@ class CMISelector(SelectorMixin, BaseEstimator):
         """
         table = read_table(X, self.categorical_features)
         validate_data(self, native(X), skip_check_array=True)
-        path, task = search_table(self, table, X, y, groups, sample_weight)
-        rows = path.rows
+        rows, task = search_table(self, table, X, y, groups, sample_weight)
         self.selected_ = np.array(flatten(row.feature for row in rows), dtype=np.intp)
         self.support_ = np.isin(np.arange(len(table.names)), self.selected_)
         self.path_ = _path_table(rows, table.names)
-        self.stop_reason_ = f"{path.stop} {path.note}".strip()
+        self.stop_reason_ = ""
         self.task_ = task
         self.n_features_to_select_ = len(rows)
         if not rows:
@@ -242,7 +243,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
         return self.support_
 
 
-def _path_table(rows: tuple[Row, ...], names: list[str]) -> dict[str, Array]:
+def _path_table(rows: tuple[Pick, ...], names: list[str]) -> dict[str, Array]:
     gain = np.array([row.gain for row in rows])
     return {
         "feature": np.array([feature_name(row.feature, names) for row in rows], dtype=object),

@@ -5,17 +5,18 @@ from scipy.linalg import lapack
 
 from cmiselect._core.data.matrix import Array, row_batches
 
-# A multiclass residual is searched for interactions in at most this many directions.
+# Residuals of several outputs are searched for interactions in at most this many directions.
 MAX_DIRECTIONS = 3
 
 
-def gram(terms: Array, weight: Array) -> Array:
+def gram(terms: Array, weight: Array | None = None) -> Array:
     """The weighted products of the terms, raised enough to stay positive despite rounding."""
     products = np.zeros((len(terms), len(terms)))
-    for rows in row_batches(len(weight)):
-        scaled = terms[:, rows] * np.sqrt(weight[rows])
+    for rows in row_batches(terms.shape[1]):
+        scaled = terms[:, rows] if weight is None else terms[:, rows] * np.sqrt(weight[rows])
         products += scaled @ scaled.T
-    return products + np.diag(np.diag(products) * max(2e-5, 2e-7 * len(terms)))
+    products.flat[:: len(terms) + 1] *= 1 + max(2e-5, 2e-7 * len(terms))
+    return products
 
 
 def inverse_root(matrix: Array) -> Array:
@@ -23,19 +24,32 @@ def inverse_root(matrix: Array) -> Array:
     return lapack.dtrtri(np.linalg.cholesky(matrix), lower=1)[0].astype(np.float32)
 
 
+class Span:
+    """A constant and some terms, as regressors. Dependent terms count for nothing."""
+
+    def __init__(self, terms: list[Array], weight: Array) -> None:
+        self.terms, self.weight = np.vstack([np.ones_like(weight), *terms]), weight
+        products = gram(self.terms, weight)
+        products.flat[:: len(products) + 1] += 1e-7 * products[0, 0]
+        self.root = inverse_root(products)
+
+    def extended(self, terms: Array) -> "Span":
+        """The same with more terms."""
+        return Span([self.terms[1:], terms], self.weight) if len(terms) else self
+
+    def coefficients(self, terms: Array) -> Array:
+        """The coefficients of other terms' regression on these."""
+        return (self.terms @ (terms * self.weight).T).T @ self.root.T @ self.root
+
+    def outside(self, terms: Array) -> Array:
+        """What is left of other terms once these are regressed out."""
+        return terms - self.coefficients(terms) @ self.terms
+
+
 def orthonormal(terms: list[Array], weight: Array) -> Array:
     """A constant and the terms, made orthonormal in order. Dependent ones shrink to zero."""
-    stacked = np.vstack([np.ones_like(weight), *terms])
-    products = gram(stacked, weight)
-    root = inverse_root(products + 1e-7 * products[0, 0] * np.eye(len(products)))
-    for rows in row_batches(len(weight)):
-        stacked[:, rows] = root @ stacked[:, rows]
-    return stacked
-
-
-def outside(terms: Array, basis: Array, weight: Array) -> Array:
-    """What is left of terms once an orthonormal basis is regressed out."""
-    return terms - ((terms * weight) @ basis.T) @ basis
+    span = Span(terms, weight)
+    return span.root @ span.terms
 
 
 def main_directions(outputs: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from pickle import PicklingError
@@ -15,15 +16,13 @@ import xgboost
 
 from cmiselect import _core
 from cmiselect._core.data.matrix import Array, Matrix
-from cmiselect._core.data.problem import Problem
-from cmiselect._core.models.base import Model
+from cmiselect._core.models.crossfit import Problem
 from cmiselect._core.runtime.checkpoints import Checkpoints
 from cmiselect._core.runtime.threads import thread_map
-from cmiselect._core.search.path import Rules
 from cmiselect._version import __version__
 
 
-def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) -> Checkpoints:
+def open_checkpoints(memory: Any, problem: Problem, rules: Any) -> Checkpoints:
     """The checkpoints of this search: these data, folds, parameters and versions."""
     if isinstance(memory, str | os.PathLike):
         memory = joblib.Memory(os.fspath(memory), verbose=0)
@@ -31,17 +30,18 @@ def open_checkpoints(memory: Any, problem: Problem, model: Model, rules: Rules) 
         raise ValueError(f"memory must be None, a path or a joblib.Memory; got {memory!r}.")
     if memory is None:
         return Checkpoints()
-    folds = problem.folds
+    sample, folds = problem.sample, problem.sample.folds
     versions = [__version__, *(module.__version__ for module in (np, scipy, sklearn, xgboost))]
-    labels = (type(problem.loss).__name__, problem.loss.y, problem.units)
+    described = [label for label, _ in problem.outputs] + [sample.dependence]
+    labels = [(type(own).__name__, [getattr(own, f.name) for f in fields(own)]) for own in described]
     # Reprs, since a pickle also records which equal objects happen to be the same object.
-    settings = repr((versions, _core_source(), rules, problem.seed))
+    settings = repr((versions, _core_source(), rules, sample.seed))
     try:
-        settings += joblib.hash(model)
+        settings += joblib.hash(problem.model)
     except PicklingError as error:
         raise ValueError(f"memory needs an estimator that can be pickled: {error}") from None
     key = joblib.hash(
-        [_digest(problem.matrix), labels, folds.train, folds.test, folds.weight, settings]
+        [_digest(sample.matrix), labels, folds.train, folds.test, folds.weight, settings]
     )
     return Checkpoints(memory, key)
 

@@ -1,96 +1,160 @@
-"""Assemble the core's problem and model from the arguments of a fit."""
+"""Assemble the core's problem from the arguments of a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from cmiselect._core.data.coding import number_levels
+from cmiselect._core.data.dependence import Serial
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array, Matrix
-from cmiselect._core.data.problem import Problem
-from cmiselect._core.data.ranks import fenced
-from cmiselect._core.losses import make_loss
-from cmiselect._core.models.base import Model
-from cmiselect._core.models.blend import Blend
+from cmiselect._core.data.sample import Sample
+from cmiselect._core.data.sampling import inclusion_chances
+from cmiselect._core.models.crossfit import Output, Problem
+from cmiselect._core.models.stack import Stack
 from cmiselect._input.copies import first_copies
 from cmiselect._input.estimator import read_estimator, task_of
+from cmiselect._input.label import make_label, n_margins, task_of_loss
+from cmiselect._input.order import dependence_of, has_time_index, parts_groups, trains_on_the_past
 from cmiselect._input.parameters import draw_seed, is_integer
-from cmiselect._input.splits import check_size, draw_folds, read_splits
-from cmiselect._input.target import Target, read_labels, read_target
+from cmiselect._input.splits import block_folds, check_size, draw_folds, read_splits
+from cmiselect._input.table import Table
+from cmiselect._input.target import Target, read_labels, read_targets
 
-# Every round of boosting grows a tree for each class.
-MAX_CLASSES = 256
+# A search looks at this many rows at most, and that many rows x classes.
+SEARCH_ROWS, SAMPLE_CELLS = 250_000, 1_250_000
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """A problem and a model, and where each of the user's rows went."""
+class Rows:
+    """The rows that count, as a sample with their labels, and where each of the user's went."""
 
-    problem: Problem
-    model: Model
-    task: str
-    row_in_problem: Array  # -1 for a row without weight
+    sample: Sample
+    targets: list[Target]
+    place: Array  # -1 for a row that has no weight, or was not drawn
+
+    @property
+    def task(self) -> str:
+        return self.targets[0].task if len(self.targets) == 1 else "multioutput"
+
+    @property
+    def n_used(self) -> int:
+        """The number of the user's rows that results rest on."""
+        return int(np.count_nonzero(self.place >= 0))
+
+
+def read_rows(
+    matrix: Matrix,
+    X: Any,
+    targets: list[Target],
+    groups: Any,
+    cv: Any,
+    seed: int,
+    max_rows: int = SEARCH_ROWS,
+) -> Rows:
+    """Drop rows without weight, merge copies into weights, fix the folds and draw the sample.
+
+    ``X`` is only asked for its index, and shown to a splitter.
+    """
+    n_rows, target = matrix.n_rows, targets[0]
+    width = sum(map(n_margins, targets))
+    size = max(min(max_rows, SAMPLE_CELLS // width), 1)
+    clusters = None if groups is None else read_labels(groups, "groups", target.rows, n_rows)
+    in_time_order = has_time_index(X, target.rows, clusters)
+    margins = min(size, len(target.rows)) * width
+    if is_integer(cv):
+        check_size(cv, margins)
+    else:
+        train, test = read_splits(cv, X, groups, target, n_rows, margins)
+        in_time_order = in_time_order or trains_on_the_past(train, test, clusters)
+        _check_groups(train, test, clusters, in_time_order)
+    dependence = dependence_of(in_time_order, clusters, len(target.rows))
+
+    matrix, strata = matrix.take_rows(target.rows), target.strata
+    first = first_copies(matrix, _joint(targets), strata, clusters)
+    kept = np.flatnonzero(first == np.arange(len(first)))
+    weight = np.bincount(first, target.weight / target.weight.max())[kept]
+    dependence, strata = dependence.take(kept), strata[kept]
+    if is_integer(cv):
+        if isinstance(dependence, Serial):
+            fold = block_folds(cv, dependence.clusters)
+        else:
+            fold = draw_folds(cv, strata, dependence.clusters, seed)
+        test = fold == np.arange(cv)[:, None]
+        folds = Folds(~test, test, weight)
+    else:
+        folds = Folds(train[:, kept], test[:, kept], weight)
+
+    chance = inclusion_chances(size, strata, folds, dependence, seed)
+    drawn = np.flatnonzero(chance)
+    weight = weight[drawn] / chance[drawn]
+    folds, kept = _useful(folds.take(drawn, weight / weight.mean())), kept[drawn]
+    matrix = matrix.take_rows(kept)
+    levels = {int(j): number_levels(matrix.column(j)) for j in np.flatnonzero(matrix.categorical)}
+    position, place = np.full(len(first), -1), np.full(n_rows, -1)
+    position[kept] = np.arange(len(kept))
+    place[target.rows] = position[first]
+    sample = Sample(matrix.replace(levels), folds, dependence.take(drawn), seed)
+    return Rows(sample, [own.take(kept, folds.weight) for own in targets], place)
+
+
+def make_problem(rows: Rows, table: Table, X: Any, estimator: Any, loss: str) -> Problem:
+    """Choose the model and the labels' families. Earlier outputs join the columns."""
+    sample, built_in = rows.sample, isinstance(estimator, str)
+    labels = [make_label(target, loss, built_in) for target in rows.targets]
+    n_columns, outputs = sample.matrix.n_columns, []
+    for k, label in enumerate(labels):
+        outputs.append(Output(label, tuple(range(n_columns, n_columns + k))))
+    if len(labels) > 1:
+        categorical = np.array([label.n_outputs > 1 for label in labels[:-1]])
+        earlier = [label.y.astype(float) for label in labels[:-1]]
+        matrix = sample.matrix.beside(Matrix(earlier, sample.n_rows, categorical))
+        sample = replace(sample, matrix=matrix)
+    if built_in:
+        return Problem(sample, tuple(outputs), Stack(estimator == "linear"), n_columns)
+    model = read_estimator(estimator, sample, table.names, X, rows.targets[0])
+    return Problem(sample, tuple(outputs), model, n_columns)
 
 
 def prepare(
-    matrix: Matrix,
+    table: Table,
     X: Any,
     y: Any,
     *,
     groups: Any,
     sample_weight: Any,
     estimator: Any,
+    loss: Any,
     cv: Any,
     task: Any,
     random_state: Any,
-) -> Prepared:
-    """Check and convert all that a cross-fit needs. ``X`` is only shown to a splitter."""
-    target = read_target(y, sample_weight, task_of(estimator, task), matrix.n_rows)
-    built_in = isinstance(estimator, str)
-    labels = target.y
-    if built_in:  # one wild label would otherwise be all that squared error sees
-        labels = target.strata if target.n_classes else fenced(target.y)
-    problem, place = make_problem(matrix, X, target, labels, groups, cv, draw_seed(random_state))
-    model = (
-        Blend(estimator == "linear")
-        if built_in
-        else read_estimator(estimator, problem.seed, target)
-    )
-    return Prepared(problem, model, target.task, place)
+    max_rows: int = SEARCH_ROWS,
+) -> tuple[Problem, Rows]:
+    """Check and convert all that a cross-fit needs."""
+    matrix, task = table.matrix, task_of_loss(loss, task_of(estimator, task))
+    targets = read_targets(y, sample_weight, task, matrix.n_rows, matrix)
+    rows = read_rows(matrix, X, targets, groups, cv, draw_seed(random_state), max_rows)
+    return make_problem(rows, table, X, estimator, loss), rows
 
 
-def make_problem(
-    matrix: Matrix, X: Any, target: Target, labels: Array, groups: Any, cv: Any, seed: int
-) -> tuple[Problem, Array]:
-    """Drop rows without weight, merge copied rows into weights, and fix the folds.
+def _joint(targets: list[Target]) -> Array:
+    """One number per row, which only rows with the same label share."""
+    parts = [part for own in targets for part in (own.y, own.event) if part is not None]
+    return parts[0] if len(parts) == 1 else np.unique(parts, axis=1, return_inverse=True)[1].ravel()
 
-    Also returns each row's position in the problem.
-    """
-    if target.n_classes > MAX_CLASSES:
+
+def _check_groups(train: Array, test: Array, groups: Array | None, in_time_order: bool) -> None:
+    if groups is not None and not in_time_order and parts_groups(train, test, groups):
         raise ValueError(
-            f"y has {target.n_classes} classes, and the limit is {MAX_CLASSES}. Merge the rare "
-            "ones, or pass task='regression' if y is a quantity."
+            "cv puts rows of one group on both sides of a split, which would leak their labels. "
+            "Pass a number of folds, or a splitter that keeps groups whole, such as GroupKFold."
         )
-    n_rows, strata = matrix.n_rows, target.strata
-    units = None if groups is None else read_labels(groups, "groups", target.rows, n_rows)
-    matrix = matrix.take_rows(target.rows)
 
-    first = first_copies(matrix, labels, strata, units)
-    original = first == np.arange(len(first))
-    kept, place = np.flatnonzero(original), np.full(n_rows, -1)
-    place[target.rows] = (np.cumsum(original) - 1)[first]
-    weight = np.bincount(first, target.weight / target.weight.max())[kept]
-    units = None if units is None else units[kept]
 
-    if is_integer(cv):
-        check_size(cv, len(kept))
-        test = draw_folds(cv, strata[kept], units, seed) == np.arange(cv)[:, None]
-        train = ~test
-    else:
-        train, test = (mask[:, kept] for mask in read_splits(cv, X, groups, target, n_rows))
-    useful = train.any(axis=1) & test.any(axis=1)
+def _useful(folds: Folds) -> Folds:
+    """The folds that have rows to train on and rows to test."""
+    useful = folds.train.any(axis=1) & folds.test.any(axis=1)
     if not useful.any():
         raise ValueError("No split of cv has both rows to train on and rows to test.")
-    folds = Folds(train[useful], test[useful], weight / weight.mean())
-    loss = make_loss(labels[kept], target.n_classes)
-    return Problem.of(matrix.take_rows(kept), loss, folds, units, seed), place
+    return Folds(folds.train[useful], folds.test[useful], folds.weight)

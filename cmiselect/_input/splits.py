@@ -2,17 +2,19 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from sklearn.model_selection import KFold, PredefinedSplit, StratifiedKFold
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.operators import Series
 from cmiselect._input.parameters import check_integer, is_integer
 from cmiselect._input.target import Target
 
-# Every fold's margins are held at once, so folds x rows is limited.
-MAX_FOLD_ROWS = 500_000_000
+# Every fold's margins are held at once, several times over, so their number is limited.
+MAX_MARGINS = 15_000_000
 
 
 def draw_folds(n_folds: int, strata: Array, units: Array | None, seed: int) -> Array:
@@ -39,8 +41,19 @@ def draw_folds(n_folds: int, strata: Array, units: Array | None, seed: int) -> A
     return fold[units]
 
 
-def read_splits(cv: Any, X: Any, groups: Any, target: Target, n_rows: int) -> tuple[Array, Array]:
-    """Train and test masks (folds, rows of ``target``) from a splitter or a list of splits."""
+def block_folds(n_folds: int, series: Array) -> Array:
+    """The fold that scores each row: a contiguous block of time in every series."""
+    check_integer("cv", n_folds, 2)
+    return (Series(series).elapsed * n_folds + 1e-9).astype(int)
+
+
+def read_splits(
+    cv: Any, X: Any, groups: Any, target: Target, n_rows: int, margins: int
+) -> tuple[Array, Array]:
+    """Train and test masks (folds, rows of ``target``) from a splitter or a list of splits.
+
+    Each fold will hold that many ``margins``.
+    """
     if isinstance(cv, str) or is_integer(cv) or not (hasattr(cv, "split") or np.iterable(cv)):
         raise ValueError(f"cv must be a number of folds, a splitter or splits; got {cv!r}.")
     rows = target.rows
@@ -48,30 +61,40 @@ def read_splits(cv: Any, X: Any, groups: Any, target: Target, n_rows: int) -> tu
         cv = cv.split()
     elif hasattr(cv, "split"):
         if len(rows) < n_rows:  # a row without weight is as if absent, to the splitter too
-            X, groups = (None if a is None else _safe_indexing(a, rows) for a in (X, groups))
+            X, groups = (None if a is None else _take_rows(a, rows) for a in (X, groups))
             n_rows, rows = len(rows), np.arange(len(rows))
         ignores_groups = type(cv).__module__.startswith("sklearn.") and not get_routing_for_object(
             cv
         ).consumes("split", ["groups"])
         arguments = (X, target.y, None if ignores_groups else groups)
         if hasattr(cv, "get_n_splits"):
-            check_size(cv.get_n_splits(*arguments), n_rows)
+            check_size(cv.get_n_splits(*arguments), margins)
         cv = cv.split(*arguments)
 
     masks = []
     for split in cv:
         masks.append(_masks(split, n_rows)[:, rows])
-        check_size(len(masks), len(rows))
+        check_size(len(masks), margins)
     if not masks:
         raise ValueError("cv gave no splits. A generator can be used only once: pass a list.")
     train, test = np.stack(masks, axis=1)
     return train, test
 
 
-def check_size(n_folds: int, n_rows: int) -> None:
+def check_size(n_folds: int, margins: int) -> None:
     """Refuse more folds than memory can hold."""
-    if n_folds * n_rows > MAX_FOLD_ROWS:
-        raise ValueError(f"cv gives more than the limit of {MAX_FOLD_ROWS:,} folds x rows.")
+    if n_folds * margins > MAX_MARGINS:
+        raise ValueError(
+            f"cv gives more than the limit of {MAX_MARGINS:,} folds x rows x classes. Use at most "
+            f"{MAX_MARGINS // margins:,} folds."
+        )
+
+
+def _take_rows(data: Any, rows: Array) -> Any:
+    frame = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.Series):
+        return frame[rows].to_native()
+    return _safe_indexing(data, rows)
 
 
 def _masks(split: Any, n_rows: int) -> Array:

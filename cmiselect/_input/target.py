@@ -1,33 +1,35 @@
 """Labels, weights and groups: the arguments that hold one value per row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._input.codes import are_classes, order_matters
 from cmiselect._input.column import Column, read_column
 from cmiselect._input.container import as_vector
 from cmiselect._input.parameters import check_option
 
 TASKS = ("auto", "classification", "regression")
-# Whole numbers are classes if they take this few values, or up to that many that look like codes.
-FEW_VALUES, MANY_CODES = 10, 100
-# Codes differ from counts in that their highest value has this share of an average one's rows.
-LAST_CODE_SHARE = 0.1
-# Codes use this share of the numbers in their range, and have this many rows each on average.
-UNBROKEN_SHARE, ROWS_PER_CODE = 0.9, 3
+MAX_OUTPUTS = 64
+# Text that spells up to this many numbers, with that many rows each, spells classes.
+MANY_CODES, ROWS_PER_CODE = 100, 3
 
 
 @dataclass(frozen=True)
 class Target:
-    """The rows that have any weight, with their labels and weights."""
+    """The rows that have any weight, with their weights and one output of the label."""
 
     rows: Array
-    y: Array  # class codes, or floats for a regression
+    y: Array  # class codes, or floats for a regression, or times
     weight: Array
     classes: Array | None
+    grade: Array | None = None  # each class's place in the order of an ordered category
+    event: Array | None = None  # for a survival label, whether each time is that of an event
+    weighted: bool = False  # whether the user gave weights that differ
 
     @property
     def n_classes(self) -> int:
@@ -37,24 +39,86 @@ class Target:
     @property
     def strata(self) -> Array:
         """Classes numbered by their first row, so that how they are spelled changes nothing."""
+        if self.event is not None:
+            return self.event
         return np.zeros(len(self.y), int) if self.classes is None else _by_first_row(self.y)
 
     @property
     def task(self) -> str:
+        if self.event is not None:
+            return "survival"
         return "regression" if self.classes is None else "classification"
 
+    def take(self, rows: Array, weight: Array) -> "Target":
+        """Some of the rows, with new weights."""
+        event = None if self.event is None else self.event[rows]
+        return replace(self, rows=self.rows[rows], y=self.y[rows], weight=weight, event=event)
 
-def read_target(y: Any, sample_weight: Any, task: Any, n_rows: int) -> Target:
-    """Read labels and weights, and settle the task."""
+
+def read_target(
+    y: Any, sample_weight: Any, task: Any, n_rows: int, matrix: Matrix | None = None
+) -> Target:
+    """Read a label of one output that is not censored, as the splitter and the scores need."""
+    target, *others = read_targets(y, sample_weight, task, n_rows, matrix)
+    if others or target.event is not None:
+        raise ValueError(
+            f"y {'has several outputs' if others else 'is a survival label'}, for which this has "
+            "no meaning. CMISelector, conditional_mutual_info and compare_with_auc accept it."
+        )
+    return target
+
+
+def read_targets(
+    y: Any, sample_weight: Any, task: Any, n_rows: int, matrix: Matrix | None = None
+) -> list[Target]:
+    """Read the weights and each output of a label, and settle its task.
+
+    The columns in ``matrix`` help to tell whether whole numbers are classes or amounts.
+    """
     check_option("task", task, TASKS)
     if y is None:
         raise ValueError("This method requires y to be passed, but the target y is None.")
     weight = np.ones(n_rows) if sample_weight is None else read_weights(sample_weight, n_rows)
-    rows = np.flatnonzero(weight)
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        return [_read_survival(y, weight, task)]
+    targets = [_read_output(output, weight, task, matrix) for output in _outputs(y)]
+    return [replace(target, weighted=bool(np.ptp(target.weight))) for target in targets]
+
+
+def _outputs(y: Any) -> list[Any]:
+    """The columns of a label."""
+    data = as_vector(y)
+    if len(data.shape) != 2:
+        return [y]
+    if not 0 < data.shape[1] <= MAX_OUTPUTS:
+        raise ValueError(f"y has {data.shape[1]} outputs, and the limit is {MAX_OUTPUTS}.")
+    data = data.toarray() if sparse.issparse(data) else data
+    return [data[:, k] for k in range(data.shape[1])]
+
+
+def _read_survival(y: Array, weight: Array, task: str) -> Target:
+    names = y.dtype.names or ()
+    flags = [name for name in names if y.dtype[name].kind == "b"]
+    if len(names) != 2 or len(flags) != 1 or task != "auto":
+        raise ValueError(
+            "y is a record array, so it must be a survival label: a boolean field for the event "
+            "and a field for the time, with task='auto' and a built-in estimator."
+        )
+    rows, time = np.flatnonzero(weight), next(name for name in names if name not in flags)
+    column = read_vector(y[time], "y", len(weight))
+    times, event = _complete(column, rows, "y").astype(float), y[flags[0]].ravel()[rows].astype(int)
+    if column.kind == "category" or not event.any():
+        raise ValueError("y is a survival label, and needs numbers as times and at least one event.")
+    return Target(rows, times, weight[rows], None, event=event)
+
+
+def _read_output(y: Any, weight: Array, task: str, matrix: Matrix | None) -> Target:
+    rows, n_rows = np.flatnonzero(weight), len(weight)
+    order = _declared_order(y)
     column = read_vector(y, "y", n_rows, category=task == "classification")
     if column.kind == "category" and column.levels is not None and task == "regression":
         column = read_vector(np.array([*column.levels, None], object)[column.values], "y", n_rows)
-        if column.kind == "category":
+        if column.kind == "category" and order is None:
             raise ValueError("A regression needs numbers in y, but it holds text or categories.")
     values = _complete(column, rows, "y").astype(float)
     if np.isinf(values).any():
@@ -63,22 +127,34 @@ def read_target(y: Any, sample_weight: Any, task: Any, n_rows: int) -> Target:
         raise ValueError(
             f"y has only one class or value in {len(rows)} sample(s), so nothing to predict."
         )
-    if (
-        column.spelling
-        and task != "regression"
-        and _few_and_repeated(len(np.unique(values)), len(rows))
-    ):
-        return read_target(y, sample_weight, "classification", n_rows)
-    if task == "auto" and column.kind != "category":
-        task = "classification" if _looks_like_classes(values, weight[rows]) else "regression"
     if task == "regression":
+        amounts = order[rows] if order is not None and column.kind == "category" else values
+        return Target(rows, amounts.astype(float), weight[rows], None)
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    if column.spelling and len(distinct) <= min(MANY_CODES, len(rows) / ROWS_PER_CODE):
+        return _read_output(y, weight, "classification", matrix)
+    matrix = None if matrix is None else matrix.take_rows(rows)
+    if column.kind != "category" and not are_classes(distinct, codes, matrix):
         return Target(rows, values, weight[rows], None)
-    distinct, codes = np.unique(values, return_inverse=True)
     if column.levels is None:
         classes = distinct.astype(column.values.dtype)
     else:
         classes = column.levels[np.searchsorted(column.level_numbers, distinct)]
-    return Target(rows, codes, weight[rows], classes)
+    grade = None if order is None or len(classes) < 3 else np.argsort(np.argsort(order[rows][first]))
+    if grade is not None and matrix is not None and order_matters(grade[codes], matrix) is False:
+        grade = None
+    return Target(rows, codes, weight[rows], classes, grade)
+
+
+def _declared_order(y: Any) -> Array | None:
+    """The place of each row's label among the levels of an ordered category."""
+    if getattr(y, "ordered", False):  # a pandas Categorical
+        return np.asarray(y.codes)
+    series = as_vector(y)
+    if not isinstance(series, nw.Series) or not nw.is_ordered_categorical(series):
+        return None
+    place = {level: i for i, level in enumerate(series.cat.get_categories().to_list())}
+    return np.array([place.get(label, -1) for label in series.to_list()])
 
 
 def read_labels(labels: Any, name: str, rows: Array | None, n_rows: int | None) -> Array:
@@ -110,9 +186,7 @@ def read_vector(data: Any, name: str, n_rows: int | None, category: bool = False
     if len(shape) == 2 and shape[1] == 1:
         data = data.toarray()[:, 0] if sparse.issparse(data) else data[:, 0]
     elif len(shape) != 1:
-        raise ValueError(
-            f"{name} must be one column, but has shape {shape}: several outputs are not supported."
-        )
+        raise ValueError(f"{name} must be one column, but has shape {shape}.")
     if shape[0] == 0 or n_rows not in (None, shape[0]):
         raise ValueError(
             f"Found inconsistent numbers of samples: {name} has {shape[0]}, not {n_rows}."
@@ -136,22 +210,3 @@ def _complete(column: Column, rows: Array, name: str) -> Array:
             f"{rows[gaps.argmax()]}. Drop those rows or fill them in."
         )
     return values
-
-
-def _looks_like_classes(values: Array, weight: Array) -> bool:
-    distinct, codes = np.unique(values, return_inverse=True)
-    if len(distinct) == 2:
-        return True
-    if (distinct != np.floor(distinct)).any():
-        return False
-    span, mass = float(distinct[-1]) - float(distinct[0]) + 1, np.bincount(codes, weight)
-    repeated = _few_and_repeated(len(distinct), max(weight.sum(), len(values)))
-    if len(distinct) <= FEW_VALUES:
-        # In a handful of rows, even prices take few values; but they are far apart.
-        return bool(repeated or span <= 2 * FEW_VALUES)
-    unbroken = distinct[0] in (0, 1) and len(distinct) > UNBROKEN_SHARE * span
-    return bool(repeated and unbroken and mass[-1] >= LAST_CODE_SHARE * mass.mean())
-
-
-def _few_and_repeated(n_values: int, n_rows: float) -> bool:
-    return n_values <= MANY_CODES and n_rows >= ROWS_PER_CODE * n_values

@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression
 
 from cmiselect._core.binning.criteria import Criterion, Tally
 from cmiselect._core.binning.cuts import Limits, find_cuts
-from cmiselect._core.data.coding import MANY_LEVELS, RARE_LEVEL_ROWS
+MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
 from cmiselect._core.data.matrix import BATCH_CELLS, Array, Matrix, Runs, sort_dense
 from cmiselect._core.runtime.threads import thread_map
 

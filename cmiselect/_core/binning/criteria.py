@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from cmiselect._core.data.matrix import Array, Runs
-from cmiselect._core.losses import Gaussian
+from cmiselect._core.labels.means import SquaredError
 
 Tally: TypeAlias = Callable[[Array], Array]
 
@@ -128,8 +128,8 @@ class GaussianEntropy(Criterion):
     """Half the log of the variance, up to a constant. Sums are the moments 0 to 4."""
 
     def __init__(self, y: Array, weight: Array) -> None:
-        rough = Gaussian.of(y)
-        unit = rough.standardise(y)
+        rough = SquaredError.of(y, weight)
+        unit = rough.rescale(y)
         centre = np.average(unit, weights=weight)
         spread = np.sqrt(np.average((unit - centre) ** 2, weights=weight))
         self.label_scale = float(rough.centre + centre * rough.scale), float(spread * rough.scale)

@@ -1,52 +1,53 @@
 """How one column looks to the models: as bin codes, as linear terms and as curves."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
-from scipy.special import ndtri
 
+from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array, sort_dense
-from cmiselect._core.data.ranks import bins_of, fences, positions
+from cmiselect._core.data.ranks import Scales, bins_of, signatures
 
-# Trees and the screen tell this many levels apart. Smooth models, whose cost grows with the cube
-# of their terms, get flags for that many of the commonest.
-MAX_LEVELS, MAX_FLAGS = 4096, 255
-# In a category with more levels than this, those with fewer rows than that are pooled.
-MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
-# Curves are looked up at this many points of a column's range: too fine a grid to matter.
-KNOTS = 2048
-# A number's curves are its square, capped at this many standard deviations, and some waves.
-N_CURVES, MAX_SCORE = 7, 4
-# A linear term spans at most this many units, so that a rare value still feels the ridge.
-MAX_SPAN = 16
+# The commonest levels of a category get a flag each. The others get random effects.
+MAX_FLAGS = 32
+# Trees tell this many levels apart. Beyond the flagged ones, a level needs that many rows.
+TREE_LEVELS, TREE_LEVEL_ROWS = 4096, 5
 # A category enters interactions through the flags of this many of its commonest levels.
 LEADING_LEVELS = 4
-# A column with heavier tails than this enters products through its ranks.
-TAME_KURTOSIS = 8.0
+# Curves are looked up at this many points of a column's range: too fine a grid to matter.
+KNOTS = 1024
+# A number's curves are its square, capped at this many standard deviations, and some cosines.
+N_CURVES, MAX_SCORE = 7, 4
+# Trees get this many bins per root of the number of rows, within bounds. More find no more.
+BINS_PER_ROOT, BIN_BOUNDS = 2, (16, 255)
 
 
-def pool_levels(codes: Array) -> Array:
-    """Number a category's levels by falling count, with gaps as a level and rare ones pooled.
+def number_levels(codes: Array) -> Array:
+    """Number a category's levels by falling count, whatever their spelling. Gaps are a level.
 
-    The result does not depend on how the levels were spelled or coded.
+    Among many levels, those of a single row share the last number, so an identifier is constant.
     """
     level = np.nan_to_num(codes + 1).astype(np.intp)
     count = np.bincount(level)
     seen = np.full(len(count), len(level))
     np.minimum.at(seen, level, np.arange(len(level)))
     rank = np.argsort(np.lexsort((seen, -count)))
-    if np.count_nonzero(count) > MANY_LEVELS:
-        rank = np.minimum(rank, min(int(np.sum(count >= RARE_LEVEL_ROWS)), MAX_LEVELS - 1))
-    return rank[level].astype(np.uint16)
+    if np.count_nonzero(count) > MAX_FLAGS:
+        rank = np.minimum(rank, np.sum(count > 1))
+    return rank[level].astype(np.int32)
 
 
 class Coded(Protocol):
-    """One column at some rows. Every array is float32, with rows along its last axis."""
+    """One column. Every array of terms is float32, with rows along its last axis."""
 
-    categorical: bool
-    tame: bool  # whether its linear terms have light tails
+    @property
+    def signature(self) -> int:
+        """A number that only the column's monotone copies share."""
+
+    @property
+    def levels(self) -> Array | None:
+        """A category's level in each row; None for a number."""
 
     @property
     def code(self) -> Array:
@@ -54,7 +55,7 @@ class Coded(Protocol):
 
     @property
     def linear(self) -> Array:
-        """The value and a flag for gaps, or a flag for each level."""
+        """The value and flags for gaps and codes, or flags for the commonest levels."""
 
     @property
     def curves(self) -> Array:
@@ -65,140 +66,125 @@ class Coded(Protocol):
         """The value, on a scale where products of columns are well behaved."""
 
     @property
+    def bend(self) -> Array:
+        """The first of the curves; zeros if there are none."""
+
+    @property
     def leading(self) -> Array:
         """The few functions that stand for the column in interactions."""
 
+    def take(self, rows: Array) -> Self:
+        """The column at some of its rows."""
 
-@dataclass
+
+@dataclass(frozen=True)
 class CodedCategory:
-    """A `Coded` category, whose levels were numbered by `pool_levels`."""
+    """A `Coded` category, whose levels were numbered by `number_levels`."""
 
-    share: Array  # of each level
-    code: Array
-    categorical = tame = True
+    signature: int
+    levels: Array
+    count: Array  # of each level
+
+    @classmethod
+    def of(cls, values: Array) -> "CodedCategory":
+        levels = values.astype(np.int32)
+        return cls(int(signatures(sort_dense([values]))[0]), levels, np.bincount(levels))
+
+    @property
+    def code(self) -> Array:
+        last = np.clip(np.sum(self.count >= TREE_LEVEL_ROWS), MAX_FLAGS, TREE_LEVELS - 1)
+        return np.minimum(self.levels, last).astype(np.float32)
 
     @property
     def linear(self) -> Array:
-        return self._flags(min(len(self.share), MAX_FLAGS))
+        return self._flags(min(len(self.count), MAX_FLAGS))
 
     @property
     def curves(self) -> Array:
         return self._flags(0)
 
-    @property
+    @cached
     def trend(self) -> Array:
         return 2 * self._flags(1)[0]
 
     @property
+    def bend(self) -> Array:
+        return np.zeros_like(self.trend)
+
+    @property
     def leading(self) -> Array:
-        return self._flags(min(len(self.share) - 1, LEADING_LEVELS))
+        return self._flags(min(len(self.count) - 1, LEADING_LEVELS))
 
-    def _flags(self, count: int) -> Array:
-        return (self.code == np.arange(count, dtype=np.float32)[:, None]) - self.share[:count, None]
+    def take(self, rows: Array) -> Self:
+        return replace(self, levels=self.levels[rows])
+
+    def _flags(self, n_flags: int) -> Array:
+        share = (self.count[:n_flags, None] / self.count.sum()).astype(np.float32)
+        return (self.levels == np.arange(n_flags, dtype=np.int32)[:, None]) - share
 
 
-@dataclass
+@dataclass(frozen=True)
 class CodedNumber:
-    """A `Coded` number. All but its linear terms are looked up when needed, to save memory."""
+    """A `Coded` number. Its bins and curves are looked up when needed, to save memory."""
 
-    coder: "NumberCoder"
-    knot: Array
+    signature: int
     linear: Array
-    tame: bool
-    categorical = False
+    trend: Array
+    knot: Array  # of each row
+    table: Array  # the bin and the curves at each knot
+    levels = None
+
+    @classmethod
+    def of(cls, values: Array) -> "CodedNumber":
+        runs = sort_dense([values])
+        scales, missing = Scales.of(runs), np.isnan(runs.value)
+        run = runs.by_row(np.arange(len(missing)), np.empty((1, len(values)), np.intp))[0]
+        unusual = (missing, (scales.share == 0) & ~missing)
+        flags = [2 * (flag - flag @ runs.count / len(values)) for flag in unusual if flag.any()]
+        new_knot = np.diff(np.floor(scales.position * KNOTS), prepend=-1) != 0
+        first = np.flatnonzero(new_knot)
+        n_bins = int(np.clip(BINS_PER_ROOT * np.sqrt(len(values)), *BIN_BOUNDS))
+        position = scales.position[first]
+        code = np.arange(len(first)) if len(missing) <= n_bins else bins_of(position, n_bins)
+        curves = _curves(position, scales.trend[first], np.add.reduceat(scales.share, first))
+        return cls(
+            signature=int(signatures(runs)[0]),
+            linear=np.array([scales.linear, *flags], np.float32).take(run, axis=1),
+            trend=scales.trend.astype(np.float32)[run],
+            knot=(np.cumsum(new_knot) - 1).astype(np.int16)[run],
+            table=np.vstack([np.where(missing[first], np.nan, code), curves], dtype=np.float32),
+        )
 
     @property
     def code(self) -> Array:
-        return self.coder.table[0].take(self.knot)
+        return self.table[0].take(self.knot)
 
     @property
     def curves(self) -> Array:
-        return self.coder.table[2:].take(self.knot, axis=1)
+        return self.table[1:].take(self.knot, axis=1)
 
-    @property
-    def trend(self) -> Array:
-        return self.linear[0] if self.tame else self.coder.table[1].take(self.knot)
+    @cached
+    def bend(self) -> Array:
+        return self.table[1].take(self.knot) if len(self.table) > 1 else np.zeros_like(self.trend)
 
     @property
     def leading(self) -> Array:
-        return np.vstack(
-            [self.trend, self.coder.table[2:3].take(self.knot, axis=1), self.linear[1:]]
-        )
+        return np.vstack([self.trend, *[self.bend][: len(self.table) - 1], self.linear[1:]])
+
+    def take(self, rows: Array) -> Self:
+        parts = {name: getattr(self, name)[..., rows] for name in ("linear", "trend", "knot")}
+        return replace(self, **parts)
 
 
-class CategoryCoder:
-    """Codes a column whose levels were numbered by `pool_levels`."""
-
-    def __init__(self, values: Array) -> None:
-        self.share = (np.bincount(values.astype(int)) / len(values)).astype(np.float32)
-
-    def __call__(self, values: Array) -> Coded:
-        return CodedCategory(self.share, values.astype(np.float32))
+def cosines(position: Array, count: int) -> Array:
+    """The first functions of the cosine basis on (0, 1), after the constant."""
+    return np.cos(np.outer(np.pi * np.arange(1, count + 1), position).astype(np.float32))
 
 
-class NumberCoder:
-    """Codes a numeric column. Only the linear term depends on more than the values' order."""
-
-    def __init__(self, values: Array, n_bins: int) -> None:
-        runs = sort_dense([np.zeros(1) if np.isnan(values).all() else values])
-        present = slice(runs.stop[0])
-        position = positions(runs)
-        bounds = fences(runs, position)[:, 0]
-        value, position, count = runs.value[present], position[present], runs.count[present]
-        self.gap_share = 1 - count.sum() / runs.n_rows
-        self._fit_scale(value, count, bounds)
-
-        first = np.flatnonzero(np.diff(np.floor(position * KNOTS), prepend=-1))
-        self.knots = value[first]
-        self._position = position[first]
-        self._share = np.add.reduceat(count, first) / count.sum()
-        self._n_bins = n_bins if len(value) > n_bins else None  # None: a bin for each value
-        self._trend = self._linear(self.knots)
-        self.tame = bool(np.square(self._trend**2) @ self._share <= TAME_KURTOSIS)
-
-    @cached_property
-    def table(self) -> Array:
-        """The code, the trend and the curves at each knot. The last knot is for gaps."""
-        position, trend, n_knots = self._position, self._trend, len(self.knots)
-        code = np.arange(n_knots) if self._n_bins is None else bins_of(position, self._n_bins)
-        if not self.tame and n_knots > 2:
-            trend = _standardise(ndtri(position), self._share)
-        waves = np.cos(np.outer(np.pi * np.arange(1, N_CURVES), position).astype(np.float32))
-        square = np.minimum(trend**2, MAX_SCORE**2) / 2
-        table = np.vstack([code, trend, square, waves], dtype=np.float32)[: max(n_knots, 2)]
-        table[2:] -= (table[2:] @ self._share)[:, None]
-        gap = np.append(np.nan, np.zeros(len(table) - 1)).astype(np.float32)
-        return np.column_stack([table, gap])
-
-    def _fit_scale(self, value: Array, count: Array, bounds: Array) -> None:
-        """Find a scale for the linear term that survives infinities and wild outliers."""
-        finite = value[np.isfinite(value)]
-        if len(finite) < 2 or len(value) == 2:
-            self.bounds = None
-            return
-        self.bounds = np.clip(bounds, finite[0], finite[-1])
-        self.size = float(np.abs(self.bounds).max()) or 1.0
-        unit = np.clip(value, *self.bounds) / self.size
-        self.centre = unit @ count / count.sum()
-        spread = np.sqrt((unit - self.centre) ** 2 @ count / count.sum())
-        self.scale = max(spread, np.ptp(unit) / MAX_SPAN) or 1.0
-
-    def _linear(self, values: Array) -> Array:
-        if self.bounds is None:
-            rank = np.searchsorted(self.knots, values) - (len(self.knots) - 1) / 2
-            return np.where(np.isnan(values), 0, 2 * rank)
-        unit = np.clip(values, *self.bounds) / self.size
-        return np.where(np.isnan(unit), 0, (unit - self.centre) / self.scale)
-
-    def __call__(self, values: Array) -> Coded:
-        gaps = np.isnan(values)
-        order, knot = np.argsort(np.where(gaps, 0, values)), np.empty(len(values), np.int16)
-        knot[order] = np.searchsorted(self.knots[1:], values[order], side="right")  # faster sorted
-        knot[gaps] = -1
-        terms = [self._linear(values)] + ([2 * (gaps - self.gap_share)] if self.gap_share else [])
-        return CodedNumber(self, knot, np.array(terms, dtype=np.float32), self.tame)
-
-
-def _standardise(values: Array, share: Array) -> Array:
-    values = values - values @ share
-    return values / np.sqrt(values**2 @ share)
+def _curves(position: Array, trend: Array, share: Array) -> Array:
+    """Centred, zero for gaps and codes, and no more than the distinct values can tell apart."""
+    ordinary = share > 0
+    square = np.minimum(trend**2, MAX_SCORE**2) / 2
+    curves = np.vstack([square, cosines(np.nan_to_num(position), N_CURVES - 1)])
+    curves = curves[: max(ordinary.sum() - 2, 0)]
+    return (curves - (curves @ share)[:, None]) * ordinary

@@ -1,10 +1,10 @@
 """Folds as data: which rows train each fold's model, and which rows that model scores."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 
 
@@ -16,49 +16,59 @@ class Folds:
     test: Array  # (folds, rows) booleans
     weight: Array  # (rows,)
 
-    def take(self, rows: Array, weight: Array | None = None) -> "Folds":
-        """The same folds on some of the rows, with new weights if any are given."""
-        weight = self.weight[rows] if weight is None else weight
+    def take(self, rows: Array, weight: Array) -> "Folds":
+        """The same folds on some of the rows, with new weights."""
         return Folds(self.train[:, rows], self.test[:, rows], weight)
 
     def only(self, folds: slice) -> "Folds":
         """Some of the folds."""
         return Folds(self.train[folds], self.test[folds], self.weight)
 
-    @cached_property
+    @cached
     def train_weight(self) -> Array:
-        """(folds, rows): each row's weight where it trains, and zero elsewhere."""
-        return self.train * self.weight.astype(np.float32)
+        """(folds, rows): weights with a mean of one where a row trains, and zero elsewhere."""
+        weight = self.train * self.weight
+        weight /= weight.sum(axis=1, keepdims=True) / self.train.sum(axis=1, keepdims=True)
+        return weight.astype(np.float32)
 
-    @cached_property
+    @cached
     def slots(self) -> tuple[Array, Array]:
         """The row and the fold of each slot, in order of rows."""
         row, fold = np.nonzero(self.test.T)
-        return row.copy(), fold.astype(np.int32)
+        return row.copy(), fold.copy()
 
-    @cached_property
+    @cached
     def times_scored(self) -> Array:
         return self.test.sum(axis=0, dtype=np.int32)
 
-    @cached_property
+    @cached
     def slot_weight(self) -> Array:
-        """A row's weight, shared among its slots."""
+        """A row's scored weight, shared among its slots."""
         row = self.slots[0]
-        return (self.weight[row] / self.times_scored[row]).astype(np.float32)
+        return (self.scored_weight[row] / self.times_scored[row]).astype(np.float32)
 
-    @cached_property
+    @cached
+    def n_scored(self) -> int:
+        """The number of rows that some fold scores."""
+        return int(np.count_nonzero(self.times_scored))
+
+    @cached
     def scored_weight(self) -> Array:
-        """Each row's weight, or zero if it is never scored."""
-        return self.weight * (self.times_scored > 0)
+        """Weights with a mean of one where a row is scored, and zero elsewhere."""
+        weight = self.weight * (self.times_scored > 0)
+        return weight * (self.n_scored / weight.sum())
 
     def held_out(self, margins: Array) -> Array:
         """From margins (folds, outputs, rows), those of the slots: (outputs, slots)."""
         row, fold = self.slots
-        return np.broadcast_to(margins, (*margins.shape[:2], len(self.weight)))[fold, :, row].T
+        _, n_outputs, n_rows = margins.shape
+        if n_rows == 1:
+            return margins[fold, :, 0].T
+        return margins.take((fold * n_outputs + np.arange(n_outputs)[:, None]) * n_rows + row)
 
     def per_row(self, values: Array) -> Array:
         """Average values (..., slots) over each row's slots; zero for a row with none."""
-        if (self.times_scored == 1).all():
+        if values.shape[-1] == self.n_scored == len(self.weight):
             return values
         scored = np.flatnonzero(self.times_scored)
         sums = np.add.reduceat(values, np.searchsorted(self.slots[0], scored), axis=-1)

@@ -1,13 +1,14 @@
 """The numeric table that the core works on, and its columns in sorted order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from cmiselect._core.cached import cached
 
 Array: TypeAlias = NDArray[Any]
 
@@ -34,12 +35,12 @@ class Runs:
     first: Array  # first run of each column, then the number of runs
     zero: Array  # run that holds the left-out zeros of each column; empty if dense
 
-    @cached_property
+    @cached
     def stop(self) -> Array:
         """One past the last run of each column that is not missing."""
         return self.first[1:] - np.isnan(self.value[self.first[1:] - 1])
 
-    @cached_property
+    @cached
     def count(self) -> Array:
         """The number of rows in each run."""
         return self._with_zeros(np.diff(self.start), self.n_rows)
@@ -63,6 +64,12 @@ class Runs:
         """For each run, the sum of a value over the earlier runs of its column."""
         before = np.cumsum(per_run) - per_run
         return before - self.spread(before[self.first[:-1]])
+
+    def by_row(self, per_run: Array, out: Array) -> Array:
+        """Write one value per run into ``out`` (columns, rows), for columns that are dense."""
+        values = np.repeat(per_run, np.diff(self.start)).reshape(out.shape)
+        np.put_along_axis(out, self.rows.reshape(out.shape), values, axis=1)
+        return out
 
     def relative_to_zero(self, per_run: Array) -> tuple[Array, Array]:
         """Split values into a part that is nil for left-out zeros, and a constant per column."""
@@ -109,11 +116,6 @@ class Matrix:
         values = np.zeros(self.n_rows)
         values[self.storage.indices[entries]] = self.storage.data[entries]
         return values
-
-    def reader(self, j: int) -> Callable[[Array], Array]:
-        """A function that gives column ``j`` at some rows, without a copy of the rest."""
-        column = self.storage[j] if isinstance(self.storage, list) else self.column(j)
-        return lambda rows: np.asarray(column[rows], dtype=float)
 
     def take_rows(self, rows: Array) -> "Matrix":
         """The matrix at these rows, which are distinct and rising."""

@@ -1,89 +1,94 @@
-"""A scikit-learn estimator as the model."""
+"""A scikit-learn estimator as the model, with its held-out predictions calibrated."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
-from cmiselect._core.data.coding import MAX_FLAGS
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.problem import Columns, Problem
-from cmiselect._core.models.base import Fitted
-from cmiselect._core.runtime.threads import stop_if_abandoned, thread_map
+from cmiselect._core.data.sample import Columns, Sample
+from cmiselect._core.labels.base import Label
+from cmiselect._core.models.stack import prior_margins, stacking_weights
+from cmiselect._core.runtime.threads import thread_map
+
+# Predictions stay as they are unless calibration gains this many nats over all rows.
+MIN_CALIBRATION_NATS = 5.0
+# A prediction is also tried with this share of the prior mixed in, which tames sure mistakes.
+SMOOTHING = (0.02, 0.5)
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """Hands the estimator numbers as they are, and categories as one flag per level."""
+    """``design`` gives the estimator's input for some of a sample's columns."""
 
     estimator: Any
+    design: Callable[[Sample, Columns], Any]
     takes_weights: bool
-    takes_gaps: bool
     linear: bool = False
-    ordinal: bool = False
+    runs = False
 
-    def usable(self, problem: Problem, columns: Columns) -> Columns:
-        return problem.varying(columns)
+    def usable(self, sample: Sample, columns: Columns) -> Columns:
+        return sample.varying(columns)
 
-    def fit(self, problem: Problem, columns: Columns) -> Fitted[Array]:
-        loss, folds, (slot_row, slot_fold) = problem.loss, problem.folds, problem.folds.slots
-        X = self.design(problem, columns, [problem.matrix.column(j) for j in columns])
-        prior = loss.prior(folds.train_weight)
-        # Sampling and merging rows give weights too. Without them, the classes' shares are off.
-        shift = (prior - loss.prior(folds.train.astype(np.float32))) * (not self.takes_weights)
+    def update(
+        self, sample: Sample, label: Label, start: Array, old: Columns, new: Columns, trees: bool
+    ) -> Array:
+        """An estimator cannot go on from margins, so it is fitted afresh."""
+        return self.fit(sample, label, self.usable(sample, old + new)) if sample.varying(new) else start
 
-        def fit_fold(fold: int) -> Any:
-            stop_if_abandoned()
-            train = folds.train[fold]
-            if np.ptp(loss.y[train]) == 0:
-                return None
-            return self.fit_rows(X[train], loss.seen_labels(loss.y[train]), folds.weight[train])
+    def fit(self, sample: Sample, label: Label, columns: Columns) -> Array:
+        """Only the margins of the rows that a fold scores mean anything."""
+        folds, X = sample.folds, self.design(sample, columns)
+        prior = prior_margins(label, folds).astype(float)
 
-        def margin(X: Array, fold: int) -> Array:
-            if fitted[fold] is None:
-                return np.repeat(prior[fold], len(X), axis=1)
-            return loss.predicted_margin(fitted[fold], X, loss.y[folds.train[fold]]) + shift[fold]
+        def predict(fold: int) -> Array:
+            train, test = np.flatnonzero(folds.train[fold]), np.flatnonzero(folds.test[fold])
+            mean = label.mean(prior[fold], folds.weight)
+            if np.ptp(label.y[train]) > 0:
+                mean[:, test] = self._predict(X, label, train, test, folds.train_weight[fold])
+            return mean
 
-        fitted = thread_map(fit_fold, range(len(prior)))
-        held_out = np.empty((loss.n_outputs, len(slot_row)))
-        for fold in np.unique(slot_fold):
-            held_out[:, slot_fold == fold] = margin(X[slot_row[slot_fold == fold]], fold)
-        return Fitted(
-            held_out, lambda values, fold: margin(self.design(problem, columns, values), fold)
-        )
+        means = np.array(thread_map(predict, range(len(prior))))
+        margins = label.link(means)
+        if not self.takes_weights:  # sampling and merging rows give weights too
+            margins += label.prior(folds.train_weight) - label.prior(folds.train.astype(np.float32))
+        return _calibrated(margins, prior, label, sample)
 
-    def fit_rows(self, X: Array, y: Array, weight: Array) -> Any:
+    def fit_rows(self, X: Any, y: Array, weight: Array) -> Any:
         """Fit a clone, with the weights if they differ and it takes any."""
-        return fit_clone(
-            self.estimator, X, y, weight if self.takes_weights and np.ptp(weight) else None
-        )
+        weighted = self.takes_weights and np.ptp(weight)
+        return fit_clone(self.estimator, X, y, weight if weighted else None)
 
-    def design(self, problem: Problem, columns: Columns, values: list[Array]) -> Array:
-        """The estimator's input for some values of a problem's columns."""
-        matrix = problem.matrix
-        return np.column_stack(
-            [
-                self._terms(own, matrix.column(j), matrix.categorical[j])
-                for j, own in zip(columns, values, strict=True)
-            ]
-        )
+    def _predict(self, X: Any, label: Label, train: Array, test: Array, weight: Array) -> Array:
+        """The expected target (outputs, test rows)."""
+        X, X_test, y = _safe_indexing(X, train), _safe_indexing(X, test), label.y[train]
+        if not is_classifier(self.estimator):
+            return label.rescale(np.ravel(self.fit_rows(X, y, weight[train]).predict(X_test)))
+        seen, y = np.unique(y, return_inverse=True)  # some insist on classes with none absent
+        probability = np.zeros((max(label.n_outputs, 2), len(test)))
+        probability[seen] = self.fit_rows(X, y, weight[train]).predict_proba(X_test).T
+        return probability[-label.n_outputs :]
 
-    def _terms(self, values: Array, known: Array, categorical: bool) -> Array:
-        """Infinities become the column's extremes; gaps become its median and a flag."""
-        if categorical:
-            return (values[:, None] == np.arange(min(known.max() + 1, MAX_FLAGS))).astype(float)
-        if np.isfinite(values).all() and np.isfinite(known).all():
-            return values
-        finite = known[np.isfinite(known)] if np.isfinite(known).any() else np.array([-1.0, 1.0])
-        values = np.clip(values, finite.min(), finite.max())
-        if self.takes_gaps:
-            return values
-        gaps = np.isnan(values)
-        filled = np.where(gaps, np.median(finite), values)
-        return np.column_stack([filled, gaps]) if np.isnan(known).any() else filled
+
+def _calibrated(margins: Array, prior: Array, label: Label, sample: Sample) -> Array:
+    """Rescale margins by their held-out loss, as in Platt scaling."""
+    folds = sample.folds
+    mean, at_prior = label.mean(margins, folds.weight), label.mean(prior, folds.weight)
+    changes = [label.link((1 - share) * mean + share * at_prior) - prior for share in SMOOTHING]
+    held_out = np.array([folds.held_out(change) for change in changes])
+    scored, weight = label.take(folds.slots[0]), folds.slot_weight
+    weights = stacking_weights(folds.held_out(prior), held_out, scored, weight, [0.2, 0.2])
+    calibrated = prior + np.tensordot(weights, changes, 1)
+    before, after = (
+        scored.pointwise(folds.held_out(own), weight) @ weight for own in (margins, calibrated)
+    )
+    nats = (before - after) / label.dispersion(after / weight.sum())
+    return calibrated if nats > MIN_CALIBRATION_NATS else margins
 
 
 def fit_clone(estimator: Any, X: Any, y: Array, weight: Array | None) -> Any:

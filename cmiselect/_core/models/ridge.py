@@ -1,89 +1,113 @@
 """Ridge-penalised generalised linear models, for every fold and several penalties at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.losses import Loss
+from cmiselect._core.labels.base import Label
 from cmiselect._core.projection import gram, inverse_root
 from cmiselect._core.runtime.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
-# Stop once an iteration gains less than this many nats per fold, over all its rows.
+# Stop once an iteration gains less than this many nats per fold and output, over all its rows.
 TOLERANCE = 0.5
 # A step that raises the objective by more than rounding could is shortened, a few times at most.
 ROUNDING, SHORTEN, MAX_BACKTRACKS = 1e-4, 4, 6
 TINY = 1e-20
 
 
-def fit_ridge(design: Array, penalties: Array, loss: Loss, folds: Folds) -> Array:
-    """Coefficients (models, folds, outputs, terms) that add to each fold's prior margin.
+class Design(NamedTuple):
+    """A design matrix as three linear maps on stacks (models, folds, outputs, terms or rows)."""
 
-    ``design`` is (terms, rows), and ``penalties`` (models, terms); an infinite penalty leaves
-    a term out. Conjugate gradients share one preconditioner, which never sees the labels of a
-    row, so that all folds advance in two matrix products per iteration.
+    predict: Callable[[Array], Array]
+    correlate: Callable[[Array], Array]
+    precondition: Callable[[Array], Array]
+
+
+def fit_ridge(terms: Array, penalty: Array, label: Label, weight: Array, start: Array) -> Array:
+    """The margins (models, folds, outputs, rows) of models that add to margins ``start``.
+
+    ``terms`` is (terms, rows), ``weight`` (folds, rows) and ``penalty`` (models, folds or 1,
+    terms). An infinite penalty leaves a term out. All folds share one preconditioner, so that they
+    advance together in two matrix products per iteration.
     """
-    weight = folds.train_weight
-    prior = loss.prior(weight).astype(np.float32)
-    precondition = _preconditioner(
-        design, penalties, loss.curvature(loss.mean(prior)).mean(), weight
+    used = np.isfinite(penalty)
+    curvature = label.derivatives(start[:1], weight.mean(axis=0, keepdims=True))[1]
+    products = gram(terms, curvature[0].mean(axis=0))
+    inverses = np.zeros((len(penalty), *products.shape), np.float32)
+    for inverse, own in zip(inverses, penalty.min(axis=1), strict=True):
+        first = slice(np.isfinite(own).sum())
+        root = inverse_root(products[first, first] + np.diag(own[first]))
+        inverse[first, first] = root.T @ root
+    mask = used[:, :, None]
+    design = Design(
+        predict=lambda coef: stacked_product(coef, terms),
+        correlate=lambda rows: stacked_product(rows, terms.T) * mask,
+        precondition=lambda g: (g.reshape(len(g), -1, len(terms)) @ inverses).reshape(g.shape) * mask,
     )
-    penalty = np.where(np.isinf(penalties), 0, penalties).astype(np.float32)[:, None, None, :]
-    shape = (len(penalties), len(weight), loss.n_outputs)
+    *_, margins = descend(design, np.where(used, penalty, 0), label, weight, start)
+    return margins
 
-    def row_sum(values: Array) -> Array:
-        return np.einsum("mfn,fn->mf", values, weight)
 
-    def objective(coef: Array, margin: Array) -> Array:
-        return row_sum(loss.pointwise(margin)) + 0.5 * _dot(penalty * coef, coef)
+def descend(
+    design: Design, penalty: Array, label: Label, weight: Array, start: Array
+) -> Iterator[Array]:
+    """Yield the margins after each step of preconditioned conjugate gradients (Polak-Ribière).
 
-    coef = direction = np.zeros((*shape, len(design)), np.float32)
+    They are one array, which the next step overwrites.
+    """
+    return islice(_descend(design, penalty, label, weight, start), MAX_ITERATIONS)
+
+
+def _descend(
+    design: Design, penalty: Array, label: Label, weight: Array, start: Array
+) -> Iterator[Array]:
+    penalty = penalty.astype(np.float32)[:, :, None]
+    shape = (len(penalty), len(weight), label.n_outputs)
+
+    def loss(margin: Array) -> Array:
+        return (label.pointwise(margin, weight)[..., None, :] @ weight[..., None])[..., 0, 0]
+
+    coef = direction = np.zeros((*shape, penalty.shape[-1]), np.float32)
     last_gradient, last_slope = coef, np.full(shape[:2], np.inf, np.float32)
-    margin = np.broadcast_to(prior, (*shape, design.shape[1]))
-    value = objective(coef, margin)
-    for _ in range(MAX_ITERATIONS):
+    margin = np.broadcast_to(start, (*shape, weight.shape[1])).copy()
+    value, total = loss(margin[:1]), weight.sum(axis=1)
+    while True:
         stop_if_abandoned()
-        mean = loss.mean(margin)
-        gradient = _product((mean - loss.target) * weight[:, None], design.T) + penalty * coef
-        descent = precondition(gradient)
+        mean = label.mean(margin, weight)
+        gradient = design.correlate((mean - label.target) * weight[:, None]) + penalty * coef
+        descent = design.precondition(gradient)
         memory = np.maximum(_dot(descent, gradient - last_gradient) / last_slope, 0)
         direction = memory[..., None, None] * direction - descent
         last_gradient, last_slope = gradient, _dot(descent, gradient) + TINY
 
-        change = _product(direction, design)
-        bend = row_sum(loss.covariance(mean, change, change)) + _dot(penalty * direction, direction)
-        step = (-_dot(gradient, direction) / (bend + TINY))[..., None, None]
-        for _ in range(MAX_BACKTRACKS):
-            trial = coef + step * direction, margin + step * change
-            gain = value - objective(*trial)
-            overshot = gain < -ROUNDING * value
-            if not overshot.any():
+        change = design.predict(direction)
+        bend = label.hessian(mean, change[:, :, None], weight)[..., 0, 0]
+        bend += _dot(penalty * direction, direction) + TINY
+        step = (-_dot(gradient, direction) / bend)[..., None, None]
+        margin += step * change
+        for attempt in range(MAX_BACKTRACKS + 1):
+            trial = coef + step * direction
+            gain = value - loss(margin) - 0.5 * _dot(penalty * trial, trial)
+            overshot = (gain < -ROUNDING * np.abs(value))[..., None, None]
+            if not overshot.any() or attempt == MAX_BACKTRACKS:
                 break
-            step[overshot] /= SHORTEN
-        (coef, margin), value = trial, value - gain
-        nats = gain / loss.dispersion(value / weight.sum(axis=1))
-        if nats.mean(axis=1).max() < TOLERANCE * loss.n_outputs:
-            break
-    return coef
+            retreat = step * overshot * np.float32(1 - 1 / SHORTEN)
+            margin -= retreat * change
+            step -= retreat
+        coef, value = trial, value - gain
+        yield margin
+        nats = gain / label.dispersion(value / total)
+        if nats.mean(axis=1).max() < TOLERANCE * label.n_outputs:
+            return
 
 
-def _preconditioner(
-    design: Array, penalties: Array, curvature: float, weight: Array
-) -> Callable[[Array], Array]:
-    products = gram(design, np.float32(curvature) * weight.mean(axis=0))
-    inverses = np.zeros((len(penalties), *products.shape), np.float32)
-    for inverse, penalty in zip(inverses, penalties, strict=True):
-        used = slice(np.isfinite(penalty).sum())
-        root = inverse_root(products[used, used] + np.diag(penalty[used]))
-        inverse[used, used] = root.T @ root
-    return lambda g: (g.reshape(len(g), -1, g.shape[-1]) @ inverses).reshape(g.shape)
-
-
-def _product(stack: Array, matrix: Array) -> Array:
+def stacked_product(stack: Array, matrix: Array) -> Array:
     """``stack @ matrix`` as a single BLAS call."""
-    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
+    return (stack.reshape(-1, stack.shape[-1]) @ matrix).reshape(*stack.shape[:-1], -1)
 
 
 def _dot(a: Array, b: Array) -> Array:

@@ -1,63 +1,93 @@
-"""The smooth members of the blend: a linear model, and one with curves and products."""
+"""The smooth base learners: a linear model, one with curves and products, and random effects."""
 
 import numpy as np
 
-from cmiselect._core.data.coding import Coded
-from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.coding import MAX_FLAGS, Coded
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.losses import Loss
-from cmiselect._core.models.base import Fitted
-from cmiselect._core.models.gaps import fill_gaps, find_fills
+from cmiselect._core.labels.base import Label
+from cmiselect._core.models.gaps import fill_gaps
 from cmiselect._core.models.ridge import fit_ridge
 
 # Only the strongest columns get curves and products, which keeps a wide model's cost linear.
-CURVED_COLUMNS = 24
-PRODUCT_COLUMNS = 12
+CURVED_COLUMNS, PRODUCT_COLUMNS = 24, 12
 # Ridge penalties, the inverse of the variance expected of a coefficient. Each is multiplied by the
 # number of columns or products, which share a fixed amount of signal among them.
-INTERCEPT_PENALTY = 1e-2
-LINEAR_PENALTY = 0.25
-CURVE_PENALTY = 0.25
-PRODUCT_PENALTY = 1.0
+INTERCEPT_PENALTY, LINEAR_PENALTY, CURVE_PENALTY, PRODUCT_PENALTY = 1e-2, 0.25, 0.25, 1.0
+# The slope of a column that the margins already use is adjusted in this many of its terms.
+ADJUSTED_TERMS = 4
 
 
-def fit_smooth(coded: list[Coded], loss: Loss, folds: Folds, curved: bool) -> list[Fitted[Coded]]:
-    """Fit the linear model and, if asked, the curved one. The strongest columns come first."""
-    design, penalties = design_matrix(coded, curved)
-    fills = find_fills(coded) if curved else []
-    fill_gaps(design, fills)
-    coefs = fit_ridge(design, penalties, loss, folds)
-    coefs[..., 0] += loss.prior(folds.train_weight)[..., 0]
+def fit_smooth(
+    new: list[Coded], old: list[Coded], label: Label, weight: Array, start: Array, curved: bool
+) -> list[Array]:
+    """Each learner's change to margins ``start`` (folds, outputs, rows), which use ``old``."""
+    n_columns = len(new) + len(old)
+    linear = [column.linear for column in new] + [c.linear[:ADJUSTED_TERMS] for c in old]
+    terms = [np.ones_like(new[0].trend), *(fill_gaps(linear, new + old) if curved else linear)]
+    penalty = np.full((1, 1, 1 + sum(map(len, linear))), LINEAR_PENALTY * n_columns)
+    penalty[..., 0] = INTERCEPT_PENALTY
+    if curved:
+        more, more_penalty = _curves_and_products(new, old, label, weight, n_columns)
+        terms += more
+        full = np.concatenate([penalty.repeat(len(more_penalty), 1), more_penalty[None]], axis=2)
+        plain = np.where(np.arange(full.shape[2]) < penalty.size, full, np.inf)
+        penalty = full if old else np.concatenate([plain, full])
+    margins = fit_ridge(np.vstack(terms), penalty, label, weight, start)
+    levels = [c.levels for c in new if c.levels is not None and c.levels.max() >= MAX_FLAGS]
+    effects = [_random_effects(levels, label, weight, margins[-1])] if levels else []
+    return [*(margins - start), *effects]
 
-    def member(coef: Array, curved: bool) -> Fitted[Coded]:
-        margins = (coef.reshape(-1, len(design)) @ design).reshape(*coef.shape[:2], -1)
 
-        def predict(coded: list[Coded], fold: int) -> Array:
-            terms = design_matrix(coded, curved)[0]
-            fill_gaps(terms, fills)
-            return coef[fold, :, : len(terms)] @ terms
+def _curves_and_products(
+    new: list[Coded], old: list[Coded], label: Label, weight: Array, n_columns: int
+) -> tuple[list[Array], Array]:
+    """The terms, and their penalties (folds or 1, terms), infinite where a fold does without."""
+    rank = _rank_by_strength(new, label, weight)
+    terms, penalties = [], [np.empty((len(rank), 0))]
 
-        return Fitted(folds.held_out(margins), predict)
+    def add(term: Array, penalty: Array, wanted: Array) -> None:
+        terms.append(term)
+        penalties.append(np.where(wanted[:, None], penalty, np.inf))
 
-    return [member(coef, curved=i > 0) for i, coef in enumerate(coefs)]
+    n_paired = min(len(new), PRODUCT_COLUMNS)
+    n_products = n_paired * (len(old) + (n_paired - 1) / 2)
+    paired = rank < PRODUCT_COLUMNS
+    for i, column in enumerate(new):
+        if (wanted := rank[:, i] < CURVED_COLUMNS).any():
+            curves = column.curves
+            add(curves, CURVE_PENALTY * n_columns * np.maximum(range(len(curves)), 1) ** 2, wanted)
+        partners = [(other, paired[:, i]) for other in old]
+        partners += [(new[k], paired[:, i] & paired[:, k]) for k in range(i) if paired[:, i].any()]
+        for other, wanted in partners:
+            if wanted.any():
+                add(column.trend * other.trend, np.array([PRODUCT_PENALTY * n_products]), wanted)
+    return terms, np.hstack(penalties)
 
 
-def design_matrix(coded: list[Coded], curved: bool) -> tuple[Array, Array]:
-    """The terms (terms, rows), linear ones first, and each model's penalties for them."""
-    terms = [np.ones_like(coded[0].code), *(column.linear for column in coded)]
-    linear = np.full(sum(map(len, terms[1:])) + 1, LINEAR_PENALTY * len(coded))
-    linear[0] = INTERCEPT_PENALTY
-    if not curved:
-        return np.vstack(terms), linear[None]
-    penalty = [linear]
-    for column in coded[:CURVED_COLUMNS]:
-        terms.append(column.curves)
-        wiggles = np.maximum(np.arange(len(terms[-1])), 1)
-        penalty.append(CURVE_PENALTY * len(coded) * wiggles**2)
-    trends = np.array([column.trend for column in coded[:PRODUCT_COLUMNS]])
-    for i in range(1, len(trends)):
-        terms.append(trends[:i] * trends[i])
-        penalty.append(np.full(i, PRODUCT_PENALTY * len(trends) * (len(trends) - 1) / 2))
-    full = np.concatenate(penalty)
-    left_out = np.full(len(full) - len(linear), np.inf)
-    return np.vstack(terms), np.array([np.append(linear, left_out), full])
+def _rank_by_strength(coded: list[Coded], label: Label, weight: Array) -> Array:
+    """Each column's rank (folds or 1, columns), by the training labels of each fold alone."""
+    if len(coded) <= PRODUCT_COLUMNS:
+        return np.zeros((1, len(coded)), int)
+    prior = np.repeat(label.prior(weight).astype(np.float32), weight.shape[1], axis=2)
+    gradient, strength = label.derivatives(prior, weight)[0], []
+    for column in coded:
+        terms = np.vstack([column.linear, column.curves[:2]])
+        strength.append(((gradient @ terms.T) ** 2 / ((terms**2).sum(axis=1) + 1)).sum(axis=(1, 2)))
+    return np.argsort(np.argsort(-np.array(strength).T, axis=1, kind="stable"), axis=1)
+
+
+def _random_effects(categories: list[Array], label: Label, weight: Array, start: Array) -> Array:
+    """A shrunken Newton step for each level, with the effects' variance found by moments."""
+    margins = start.copy()
+    for levels in categories:
+        gradient, curvature = label.derivatives(margins, weight)
+        for margin, g, h in zip(margins, gradient, curvature, strict=True):
+            sums, sizes, squares = (
+                np.array([np.bincount(levels, row) for row in part]) for part in (g, h, g * g)
+            )
+            pairs = np.sum(sizes**2) - np.sum(h * h, dtype=float)
+            variance = max(np.sum(sums**2 - squares), 0) / (pairs + 1e-12)
+            noise = max(squares.sum() - variance * np.sum(h * h), 0.01 * squares.sum()) / sizes.sum()
+            effects = -sums * variance / (sizes * variance + noise + 1e-20)
+            margin += effects.astype(np.float32).take(levels, axis=1)
+    return margins - start

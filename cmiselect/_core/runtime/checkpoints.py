@@ -19,6 +19,9 @@ class Checkpoints:
         self._key = key
         self._cached = None if memory is None else memory.cache(_entry, ignore=["compute"])
 
+    def __bool__(self) -> bool:
+        return self._cached is not None
+
     def get(self, name: str | int, compute: Callable[[], Value]) -> Value:
         """The saved result, or a new one."""
         if self._cached is None:

@@ -1,30 +1,31 @@
-"""Where model fits run: on this process's threads, or on the workers of a Dask cluster."""
+"""Where jobs run: on this process's threads, or on the workers of a Dask cluster."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeAlias
 
+import sklearn
 from joblib.parallel import get_active_backend
 
-from cmiselect._core.runtime.threads import Job, thread_pool
+from cmiselect._core.runtime.threads import thread_map, thread_pool
 
-Task: TypeAlias = Callable[..., Any]
+Map: TypeAlias = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 # Times that the data is sent, if the workers that hold it keep being lost.
 MAX_SENDS = 3
 
 
-def starter(data: Any) -> Callable[..., Callable[[], Any]]:
-    """A function that starts ``task(data, *arguments)`` wherever joblib is configured to run it.
+def mapper(data: Any) -> Map:
+    """A function that calls ``task(data, *arguments)`` for each of several sets of arguments.
 
-    It returns another, which waits for the result.
+    The calls run wherever joblib is configured to run them.
     """
     backend = get_active_backend()[0]
     if hasattr(backend, "client") and not _in_a_worker():
-        return _Cluster(backend.client, data).start
-    return lambda task, *arguments: Job(partial(task, data, *arguments)).result
+        return _Cluster(backend.client, data).map
+    return lambda task, calls: thread_map(lambda arguments: task(data, *arguments), calls)
 
 
 def _in_a_worker() -> bool:
@@ -39,35 +40,28 @@ def _in_a_worker() -> bool:
 
 
 class _Cluster:
-    """Uses the client directly, as joblib would send the data again with every task."""
+    """Uses the client directly, as joblib would send the data again with every batch of tasks."""
 
     def __init__(self, client: Any, data: Any) -> None:
         self.client, self.data = client, data
         self.remote: Any = None
 
-    def start(self, task: Task, *arguments: Any) -> Callable[[], Any]:
-        call = partial(_run, task, arguments)
-        return cache(partial(self._wait, call, self._submit(call)))
-
-    def _submit(self, call: Task) -> tuple[Any, Any]:
-        """The call's future, and the copy of the data that it runs on."""
-        if self.remote is None:
-            key = f"cmiselect-data-{uuid.uuid4().hex}"
-            self.remote = self.client.scatter({key: self.data}, broadcast=True)[key]
-        return self.client.submit(call, self.remote, pure=False), self.remote
-
-    def _wait(self, call: Task, started: tuple[Any, Any] | None) -> Any:
+    def map(self, task: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         for _ in range(MAX_SENDS):
-            future, remote = started or self._submit(call)
+            if self.remote is None:
+                key = f"cmiselect-data-{uuid.uuid4().hex}"
+                self.remote = self.client.scatter({key: self.data}, broadcast=True)[key]
+            jobs = [partial(_run, task, arguments, sklearn.get_config()) for arguments in calls]
+            futures = [self.client.submit(job, self.remote, pure=False) for job in jobs]
             try:
-                return future.result()
+                return [future.result() for future in futures]
             except CancelledError:
-                started = None
-                if remote is self.remote:
-                    self.remote = None
+                self.remote = None
+            finally:
+                self.client.cancel([future for future in futures if not future.done()])
         raise RuntimeError(f"The cluster lost the data {MAX_SENDS} times: its workers keep dying.")
 
 
-def _run(task: Task, arguments: tuple[Any, ...], data: Any) -> Any:
-    with thread_pool(1):
+def _run(task: Any, arguments: tuple[Any, ...], configuration: dict[str, Any], data: Any) -> Any:
+    with sklearn.config_context(**configuration), thread_pool(1):
         return task(data, *arguments)

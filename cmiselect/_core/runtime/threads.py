@@ -1,13 +1,19 @@
-"""One pool of threads per fit. Work is divided the same way however many threads there are."""
+"""One pool of threads per fit. Work is divided the same way however many threads there are.
 
+The pool is the one that joblib's threading backend wraps. It is used directly because
+``joblib.Parallel`` polls for results every 10 ms, which is longer than most jobs here take.
+"""
+
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from typing import Generic, TypeVar
+from functools import cache
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
 
 import joblib
+import sklearn
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -15,80 +21,70 @@ Result = TypeVar("Result")
 
 
 class _Current(threading.local):
-    pool: ThreadPoolExecutor | None = None
-    finished: threading.Event | None = None  # set only in the pool's own threads
+    pool: ThreadPool | None = None  # set in the thread that runs a fit
+    finished: threading.Event | None = None  # set in that thread and in the pool's
 
 
 _current = _Current()
 
 
+class _AbandonedError(Exception):
+    """The fit that a job belongs to is over."""
+
+
 @contextmanager
 def thread_pool(n_jobs: int | None) -> Iterator[None]:
-    """Let jobs use ``n_jobs`` threads, with BLAS and OpenMP on one thread in each.
+    """Let `thread_map` use ``n_jobs`` threads, with BLAS and OpenMP on one thread in each.
 
     That also makes a fit safe after a fork, where a team of OpenMP threads would hang.
     """
-    if n_jobs is None and _current.pool is not None:
+    if _current.finished is not None:
         yield
         return
-    count = _allowed_threads() if n_jobs is None else joblib.effective_n_jobs(n_jobs)
+    count = _allowed_threads() if n_jobs is None else n_jobs
+    count += joblib.cpu_count() + 1 if count < 0 else 0
     finished, openmp = threading.Event(), _libraries().select(user_api="openmp")
+    configuration = sklearn.get_config()
 
     def enlist() -> None:
-        _current.pool, _current.finished = pool, finished
+        _current.finished = finished
+        sklearn.set_config(**configuration)
         openmp.limit(limits=1)
 
-    pool, wait = ThreadPoolExecutor(count, initializer=enlist), True
     with _single_threaded_blas.hold(), openmp.limit(limits=1):
-        outer, _current.pool = _current.pool, pool if count > 1 else None
+        pool = ThreadPool(count, enlist) if count > 1 else None
+        _current.pool, _current.finished, wait = pool, finished, True
         try:
             yield
         except KeyboardInterrupt:
             wait = False  # the user should not have to wait for fits that cannot be stopped
             raise
         finally:
-            _current.pool = outer
+            _current.pool = _current.finished = None
             finished.set()
-            pool.shutdown(wait, cancel_futures=True)
-
-
-class Job(Generic[Result]):
-    """A call that starts on the current pool. Without a pool, it runs only if it is asked for."""
-
-    def __init__(self, function: Callable[[], Result]) -> None:
-        pool = _current.pool
-        self._call: Callable[[], Result] | None = function
-        self._future: Future[Result] = Future() if pool is None else pool.submit(function)
-        self._queued = pool is not None
-
-    def take_back(self) -> None:
-        """Make the call here if no thread will, or if this pool thread would wait on a queue."""
-        if self._call and (not self._queued or (_current.finished and self._future.cancel())):
-            result, self._future = self._call(), Future()
-            self._future.set_result(result)
-        self._call = None
-
-    def result(self) -> Result:
-        """Wait for the call to return."""
-        self.take_back()
-        return self._future.result()
+            if pool is not None:
+                pool.terminate()
+                if wait:
+                    pool.join()
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function to each item on the current pool. Calls may nest."""
+    """Apply a function to each item on the current pool. Inside a job, it is a plain loop."""
+
+    def job(item: Item) -> Result:
+        stop_if_abandoned()
+        return function(item)
+
     items = list(items)
     if _current.pool is None or len(items) < 2:
-        return [function(item) for item in items]
-    jobs = [Job(partial(function, item)) for item in items]
-    for job in jobs:
-        job.take_back()
-    return [job.result() for job in jobs]
+        return [job(item) for item in items]
+    return list(_current.pool.imap(job, items))
 
 
 def stop_if_abandoned() -> None:
-    """End a long task whose fit is over, or was interrupted."""
+    """End a long job whose fit has failed, or was interrupted."""
     if _current.finished is not None and _current.finished.is_set():
-        raise CancelledError
+        raise _AbandonedError
 
 
 @cache
@@ -109,18 +105,19 @@ class _BlasLimit:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._limit = ExitStack()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all fits, as none goes on in a forked process."""
+        self._lock, self._holders, self._limit = threading.Lock(), 0, ExitStack()
 
     @contextmanager
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                keeper = self._limit.enter_context(ThreadPoolExecutor(1))
-                blas = _libraries().select(user_api="blas")
-                limiter = keeper.submit(blas.limit, limits=1).result()
-                self._limit.callback(keeper.submit, limiter.restore_original_limits)
+                keeper = self._limit.enter_context(ThreadPool(1))
+                limiter = keeper.apply(_libraries().select(user_api="blas").limit, (), {"limits": 1})
+                self._limit.callback(keeper.apply, limiter.restore_original_limits)
             self._holders += 1
         try:
             yield
@@ -132,3 +129,5 @@ class _BlasLimit:
 
 
 _single_threaded_blas = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_single_threaded_blas.reset)

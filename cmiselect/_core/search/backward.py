@@ -1,32 +1,61 @@
-"""The backward pass: drop the features that later ones made redundant."""
+"""The backward pass: test each feature given the others, and drop those that fail."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from cmiselect._core.data.problem import Columns
-from cmiselect._core.evidence import Evidence
-from cmiselect._core.search.path import Rules, Step, flatten
-from cmiselect._core.tasks import Question
+from cmiselect._core.data.sample import Columns
+from cmiselect._core.independence.adjust import Regression
+from cmiselect._core.independence.pvalue import pvalue
+from cmiselect._core.models.crossfit import CrossFit, Problem
+from cmiselect._core.data.operators import Identity
+from cmiselect._core.search.forward import Forward
+from cmiselect._core.search.path import Path, flatten
+
+# A feature whose p-value is this far below the level needs no refit to clear it.
+PLAINLY = 1e-3
 
 
-def prune(evidence: Evidence, steps: tuple[Step, ...], rules: Rules) -> tuple[Step, ...]:
-    """Test each feature given the others, and drop those that fail, worst first.
+def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
+    """The features that stay, each with its p-value given the others.
 
-    A failure is tested again after each drop, since two features can hide each other. The level
-    need only allow for the few redundant features among the picks, not for all candidates.
+    The worst failure goes first, and the rest are tested again, as two can hide each other.
     """
-    kept = [feature for step in steps for feature in step.features]
-    tested = kept[len(rules.include) :]
-    level = rules.alpha / max(np.sqrt(len(rules.features)), 2 * len(tested))
+    kept = path.features
 
-    def without(feature: Columns) -> Question:
-        return Question(flatten(other for other in kept if other != feature), feature)
+    def pvalues(features: list[Columns]) -> dict[Columns, float]:
+        fit = path.fit.scores_only()
+        calls = [(fit, flatten(f for f in kept if f != own), own, level) for own in features]
+        return dict(zip(features, forward.map(pvalue_given, calls), strict=True))
 
-    pvalues = evidence.pvalues([without(feature) for feature in tested], enough=level)
-    failures = [(p, feature) for p, feature in zip(pvalues, tested, strict=True) if p > level]
-    for _, feature in sorted(failures, reverse=True):
-        if evidence.pvalues([without(feature)], enough=level)[0] > level:
+    found = pvalues(kept)
+    failures = [f for f in kept if found[f] > level and f not in forward.include]
+    for i, feature in enumerate(sorted(reversed(failures), key=lambda f: -found[f])):
+        if i:
+            found |= pvalues([feature])
+        if found[feature] > level:
             kept.remove(feature)
-    remains = (replace(s, features=tuple(f for f in s.features if f in kept)) for s in steps)
-    return tuple(step for step in remains if step.features)
+    return {feature: found[feature] for feature in kept}
+
+
+def pvalue_given(
+    problem: Problem, fit: CrossFit, others: Columns, own: Columns, level: float
+) -> float:
+    """The p-value of some of a cross-fit's columns, given the others."""
+    quick = pvalue(problem, projected(problem, fit, others), own, PLAINLY * level)
+    return quick if quick < PLAINLY * level else pvalue(problem, problem.refit(others), own)
+
+
+def projected(problem: Problem, fit: CrossFit, columns: Columns) -> CrossFit:
+    """A cheap stand-in for a refit: the held-out predictions, regressed on some of their columns."""
+    sample, held_out = problem.sample, []
+    weight = sample.folds.scored_weight.astype(np.float32)
+    for (label, earlier), own in zip(problem.outputs, fit.held_out, strict=True):
+        coded = [sample.coded(j) for j in sample.varying(columns + earlier)]
+        regression = Regression(coded, weight, Identity())
+        span = regression.span
+        if coded and not problem.model.linear:
+            bent = regression.relevance(own.margin[0], span.outside(own.margin[0]))[1]
+            span = span.extended(regression.curves(bent, sample.n_rows // 8))
+        held_out.append(replace(own, margin=own.margin - span.outside(own.margin)))
+    return CrossFit(columns, (), tuple(held_out))

@@ -1,0 +1,105 @@
+"""How rows depend on each other. Standard errors, tests, screens and samples all ask here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.operators import Between, Filter, Identity, Operator, Series
+
+# A long series is sampled in stretches of this many rows.
+STRETCH_ROWS = 500
+# The second look at a series keeps what was new in the residuals over this many rows.
+HORIZON = 5
+# Fewer clusters than this say nothing about columns that differ only between them.
+MIN_CLUSTERS = 8
+
+
+@dataclass(frozen=True)
+class View:
+    """A way to make the products of residuals and a candidate's terms nearly independent.
+
+    Each side gets a linear operator, fitted to its own values. What dependence is left lies
+    within clusters.
+    """
+
+    share: float = 1.0  # of a test's level
+    clusters: Array | None = None
+    of_residuals: Callable[[Array], Operator] = Identity
+    of_candidate: Callable[[Array, Array], Operator] = Identity
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """Rows are independent, but for those of one cluster."""
+
+    clusters: Array | None = None
+
+    def take(self, rows: Array) -> Self:
+        """The same dependence among some of the rows."""
+        return self if self.clusters is None else replace(self, clusters=self.clusters[rows])
+
+    @property
+    def views(self) -> list[View]:
+        """The views in which a test looks at the rows, the most general first."""
+        return [View(clusters=self.clusters)]
+
+    def draw(self, chance: Array, rng: np.random.Generator) -> Array:
+        """The chance with which each row is in a sample, given one that is wanted; zero if not."""
+        return chance * (rng.random(len(chance)) < chance)
+
+    def halve(self, n_rows: int, rng: np.random.Generator) -> Array:
+        """A mask of a random half of the rows, which keeps dependent ones together."""
+        clusters = self.views[0].clusters
+        _, cluster = np.unique(np.arange(n_rows) if clusters is None else clusters, False, True)
+        return (rng.permutation(cluster.max() + 1) % 2 == 0)[cluster]
+
+    def variance(self, influence: Array, share: Array) -> tuple[float, float]:
+        """The cluster-robust variance of a sum over rows, and its degrees of freedom."""
+        found = []
+        for view in self.views:
+            sums, shares = influence, share
+            if view.clusters is not None:
+                sums, shares = (np.bincount(view.clusters, part) for part in (influence, share))
+            count = float(1 / (shares @ shares))
+            found.append((float(sums @ sums) * count / max(count - 1, 1), max(count - 1, 1)))
+        return max(found)
+
+
+@dataclass(frozen=True)
+class Serial(Dependence):
+    """Rows are in time order, and each cluster is a series.
+
+    Both sides are prewhitened by an autoregression (Box and Jenkins), so that unrelated trends
+    and random walks do not correlate. Blocks of time are the clusters, as in batch means.
+    """
+
+    clusters: Array
+
+    @property
+    def views(self) -> list[View]:
+        series = Series(self.clusters)
+        blocks = (series.elapsed * np.sqrt(len(self.clusters))).astype(int)
+
+        def of_candidate(values: Array, residuals: Array) -> Operator:
+            own = Filter.fit(series, values)
+            # A calendar has no innovations, so it takes the residuals' (Cochrane and Orcutt).
+            return Filter.fit(series, residuals, max_order=1) if own.deterministic else own
+
+        views = [
+            View(0.6, blocks, lambda r: Filter.fit(series, r), of_candidate),
+            # A lag of the label shares no innovation with it, but with its recent past.
+            View(0.3, blocks, lambda r: Filter.fit(series, r, HORIZON), of_candidate),
+        ]
+        if series.count < MIN_CLUSTERS:
+            return views
+        return [*views, View(0.1, self.clusters, of_candidate=lambda *_: Between(self.clusters))]
+
+    def draw(self, chance: Array, rng: np.random.Generator) -> Array:
+        series, overall = Series(self.clusters), chance.mean()
+        stretch = np.empty(len(chance), int)
+        stretch[series.order] = np.arange(len(chance)) // STRETCH_ROWS
+        count = stretch.max() + 1
+        return overall * (rng.permutation(count) < np.ceil(overall * count))[stretch]

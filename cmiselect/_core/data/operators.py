@@ -1,0 +1,123 @@
+"""Linear operators on terms of shape (terms, rows), which remove what rows have in common."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from cmiselect._core.data.matrix import Array
+
+# Autoregressions look back this far at most, which covers the hours of a day, and have at least
+# that many rows for each lag.
+MAX_ORDER, ROWS_PER_LAG = 31, 12
+# A series with a smaller share of its variance in its innovations is deterministic.
+MIN_INNOVATION = 1e-7
+# Alternating projections remove several sets of fixed effects in this many sweeps.
+SWEEPS = 4
+
+
+class Operator(Protocol):
+    def __call__(self, terms: Array) -> Array:
+        """The transformed terms."""
+
+    def transposed(self, terms: Array) -> Array:
+        """The terms under the operator's transpose."""
+
+
+class Identity:
+    """Leaves terms as they are, whatever it is fitted to."""
+
+    def __init__(self, *_: Any) -> None:
+        pass
+
+    def __call__(self, terms: Array) -> Array:
+        return terms
+
+    transposed = __call__
+
+
+class Between:
+    """Replaces terms by their means in each level."""
+
+    def __init__(self, levels: Array) -> None:
+        self.levels, self.count = levels, np.bincount(levels)
+        shares = (1 / self.count[levels]).astype(np.float32)
+        self._means = sparse.csr_array((shares, levels, np.arange(len(levels) + 1)))
+
+    def __call__(self, terms: Array) -> Array:
+        return (terms @ self._means).take(self.levels, axis=-1)
+
+    transposed = __call__
+
+
+class Within:
+    """Subtracts the means in each level of some categories: the within transformation."""
+
+    def __init__(self, categories: list[Array]) -> None:
+        self._between = [Between(levels) for levels in categories]
+        self.n_effects = sum(np.count_nonzero(between.count) for between in self._between)
+
+    def __call__(self, terms: Array) -> Array:
+        for between in self._between * (SWEEPS if len(self._between) > 1 else 1):
+            terms = terms - between(terms)
+        return terms
+
+    transposed = __call__
+
+
+class Series:
+    """The rows of one or more series, each in time order."""
+
+    def __init__(self, series: Array) -> None:
+        length = np.bincount(series)
+        self.order, self.count = np.argsort(series, kind="stable"), np.count_nonzero(length)
+        self.within = Within([series])
+        self.step = np.empty(len(series), int)  # how many rows of its series precede each row
+        self.step[self.order] = np.arange(len(series)) - np.repeat(length.cumsum() - length, length)
+        self.elapsed = self.step / length[series]
+
+    def lags(self, lags: Array) -> Array:
+        """For each lag and row, the row that far back in its series, or else the series' first."""
+        place = np.argsort(self.order)
+        return self.order[place - np.minimum(lags[:, None], self.step)]
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Subtracts each series' mean, and then what an autoregression predicts."""
+
+    series: Series
+    matrix: sparse.csr_array
+    deterministic: bool
+
+    @classmethod
+    def fit(
+        cls, series: Series, values: Array, horizon: int = 1, max_order: int = MAX_ORDER
+    ) -> "Filter":
+        """Fit by least squares, on lags from ``horizon`` on. Akaike's criterion sets the order."""
+        n_rows, values = len(values), series.within(values.astype(float))
+        most = min(max_order, n_rows // ROWS_PER_LAG, n_rows // series.count // 4)
+        lagged = series.lags(horizon + np.arange(most))
+        rows = np.flatnonzero(series.step >= horizon + most - 1)
+        design = np.vstack([values[lagged[:, rows]], values[rows]])
+        products = design @ design.T
+        total = products[-1, -1] + 1e-30
+        root = np.linalg.cholesky(products + 1e-3 * MIN_INNOVATION * total * np.eye(most + 1))
+        left = np.cumsum(root[-1, ::-1] ** 2)[::-1]
+        order = int(np.argmin(len(rows) * np.log(left) + 2 * np.arange(most + 1)))
+        coef = np.linalg.solve(root[:order, :order].T, root[-1, :order])
+
+        # The first rows of a series have too short a past, and count for nothing.
+        known = series.step >= (horizon + order - 1) * bool(order)
+        entries = np.outer(known, np.append(1, -coef)).astype(np.float32)
+        sources = np.vstack([np.arange(n_rows), lagged[:order]]).T
+        starts = np.arange(n_rows + 1) * (order + 1)
+        matrix = sparse.csr_array((entries.ravel(), sources.ravel(), starts), (n_rows, n_rows))
+        return cls(series, matrix, bool(left[order] < MIN_INNOVATION * total))
+
+    def __call__(self, terms: Array) -> Array:
+        return (self.matrix @ self.series.within(terms).T).T
+
+    def transposed(self, terms: Array) -> Array:
+        return self.series.within(terms @ self.matrix)

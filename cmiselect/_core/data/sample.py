@@ -1,0 +1,93 @@
+"""The rows that a search works on: their columns, their folds and how they depend on each other."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.coding import Coded, CodedCategory, CodedNumber
+from cmiselect._core.data.dependence import Dependence
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._core.data.operators import Between
+from cmiselect._core.data.ranks import CONSTANT
+
+# Coded columns are kept for reuse up to this many rows in total.
+CODED_ROWS = 8_000_000
+# A category is a set of strata if it has more levels than this, and they are small if they have
+# fewer rows than that on average.
+FEW_LEVELS, SMALL_STRATUM = 8, 30
+
+
+class StratumMeans(NamedTuple):
+    """A derived column: the mean of a column in each level of a category."""
+
+    column: int
+    strata: int
+
+
+Columns: TypeAlias = tuple[Any, ...]  # positions, and `StratumMeans`
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Levels of categories are numbered by `number_levels`."""
+
+    matrix: Matrix
+    folds: Folds
+    dependence: Dependence
+    seed: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sample, (self.matrix, self.folds, self.dependence, self.seed)
+
+    @property
+    def n_rows(self) -> int:
+        return self.matrix.n_rows
+
+    def values(self, j: int | StratumMeans) -> Array:
+        """The values of a column."""
+        if isinstance(j, StratumMeans):
+            return Between(self.values(j.strata).astype(int))(self.coded(j.column).trend)
+        return self.matrix.column(j)
+
+    def coded(self, j: int | StratumMeans) -> Coded:
+        """A column as the models see it."""
+        if (coded := self._coded.get(j)) is None:
+            if len(self._coded) * self.n_rows >= CODED_ROWS:
+                self._coded.clear()
+            categorical = not isinstance(j, StratumMeans) and self.matrix.categorical[j]
+            kind = CodedCategory if categorical else CodedNumber
+            coded = self._coded[j] = kind.of(self.values(j))
+        return coded
+
+    def varying(self, columns: Columns) -> Columns:
+        """The columns that are not constant."""
+        return tuple(j for j in columns if self.coded(j).signature != CONSTANT)
+
+    def strata(self, columns: Columns) -> Columns:
+        """The columns that are categories of many levels."""
+        return tuple(j for j in columns if is_strata(self.coded(j)))
+
+    def stratum_means(self, given: Columns, new: Columns) -> Columns:
+        """The means of new columns in the small strata among the given ones (Mundlak 1978).
+
+        A model cannot learn the effect of a small stratum from its labels, and so would credit a
+        new column with telling it. With these means it knows that already.
+        """
+        small = [j for j in self.strata(given) if self.values(j).max() * SMALL_STRATUM > self.n_rows]
+        return self.varying(tuple(StratumMeans(j, strata) for strata in small for j in new))
+
+    def rng(self, purpose: int) -> np.random.Generator:
+        """A generator that depends on the seed and its purpose alone."""
+        return np.random.default_rng([self.seed, purpose])
+
+    @cached
+    def _coded(self) -> dict[Any, Coded]:
+        return {}
+
+
+def is_strata(column: Coded) -> bool:
+    """Whether a column is a category of many levels."""
+    return column.levels is not None and column.levels.max() >= FEW_LEVELS

@@ -1,0 +1,32 @@
+"""The sample that stands for a very tall table."""
+
+import numpy as np
+
+from cmiselect._core.data.dependence import Dependence
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
+
+# Folds that use few rows, as short windows of time do, get this share of a sample among them,
+# and each at least that many rows.
+FOLD_SHARE, MIN_FOLD_ROWS = 0.25, 10
+
+
+def inclusion_chances(
+    size: int, strata: Array, folds: Folds, dependence: Dependence, seed: int
+) -> Array:
+    """Draw about ``size`` rows. Gives each one's chance of being drawn, and zero for the others.
+
+    Each stratum is sampled up to a common cap, so that rare classes stay whole.
+    """
+    if len(strata) <= size:
+        return np.ones(len(strata))
+    count = np.bincount(strata)
+    rising = np.sort(count)
+    cap = np.max((size - np.cumsum(rising) + rising) / np.arange(len(count), 0, -1))
+    chance = np.minimum(cap / np.maximum(count, 1), 1)[strata]
+    chance = dependence.draw(chance, np.random.default_rng([seed, 0]))
+    least = max(FOLD_SHARE * size / len(folds.train), MIN_FOLD_ROWS)
+    for mask in (*folds.train, *folds.test):
+        if np.count_nonzero(mask) <= least or not chance[mask].any():
+            chance[mask] = 1
+    return chance

@@ -1,0 +1,117 @@
+"""The generalised covariance test (Shah and Peters 2020), over several families of functions.
+
+Each function of the candidate, less its expectation given the other columns, is multiplied by the
+residuals of the model without the candidate. The sum is near zero if either is modelled well.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtrc
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.dependence import View
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.operators import Between, Identity, Within
+from cmiselect._core.data.sample import is_strata
+from cmiselect._core.independence.adjust import Adjuster, Regression
+from cmiselect._core.independence.combine import OVERWHELMING, combine, least_of
+from cmiselect._core.independence.families import Families, Family
+from cmiselect._core.independence.tails import ResidualSums
+from cmiselect._core.labels.outcomes import Outcomes, Pooled
+from cmiselect._core.projection import main_directions
+
+# Every row keeps this share of the average weight, so that the regression knows all of them.
+WEIGHT_FLOOR = 0.05
+
+
+@dataclass(frozen=True)
+class CovarianceTest:
+    """Tests in one view of the rows whether ``new`` says anything that ``given`` does not.
+
+    To a linear model a product of given columns is news, so only linear terms are looked at.
+    """
+
+    aspects: list[tuple[float, Outcomes]]
+    given: list[Coded]
+    new: list[Coded]
+    view: View
+    linear: bool
+
+    def pvalue(self, doubt: float) -> float:
+        """Each family gets a chi-square p-value. Those below ``doubt`` must then be confirmed."""
+        found = []
+        for share, sums, family in self._families():
+            rough = _rough(sums, family.terms(False), family)
+            if rough < OVERWHELMING and (own := self._confirmed(sums, family)) < OVERWHELMING * share:
+                return own / share
+            found.append([share, rough, partial(self._confirmed, sums, family)])
+        best = np.inf
+        for entry in sorted(found, key=lambda entry: entry[1] / entry[0]):
+            share, rough, confirm = entry
+            if rough < doubt:
+                entry[1] = max(confirm(), rough) if rough / share < best else doubt
+                best = min(best, entry[1] / share)
+        return combine((share, pvalue) for share, pvalue, _ in found)
+
+    def _confirmed(self, sums: ResidualSums, family: Family) -> float:
+        """The p-value with the residuals' own tails, and in contrast with neighbouring rows."""
+        terms = family.terms(any(adjuster.related for adjuster in self._adjusters))
+        mix, _, df = sums.best_direction(terms)
+        return least_of(sums.pvalue(np.dot(mix, terms), df, family.inflation), family.count)
+
+    def _families(self) -> Iterator[tuple[float, ResidualSums, Family]]:
+        """Every family for the first aspect of the residuals, and the smooth ones for the rest."""
+        families = Families(self.given, self.new, self._adjusters, self.linear)
+        for i, (share, sums) in enumerate(self._sums):
+            for family in families.smooth() if i else families.every(sums):
+                yield share * family.share, sums, family
+
+    @cached
+    def _sums(self) -> list[tuple[float, ResidualSums]]:
+        """The null distribution of each aspect's residuals, once shared effects are removed."""
+        within, clusters, found = self._within, self.view.clusters, []
+        for share, outcomes in self.aspects:
+            operator = self.view.of_residuals(outcomes.residuals[0])
+            if isinstance(operator, Identity) and not within.n_effects:
+                found.append((share, ResidualSums(outcomes, clusters)))
+                continue
+            scored = outcomes.weight > 0
+            freedom = max(1 - within.n_effects / len(scored), 0.1)
+            directions = within(operator(main_directions(outcomes.residuals)))
+            for residuals in directions[::-1]:
+                sums = ResidualSums(Pooled(residuals, scored), clusters, freedom)
+                found.append((share / len(directions), sums))
+        return found
+
+    @cached
+    def _within(self) -> Within:
+        """Given categories of many levels are absorbed as fixed effects."""
+        return Within([column.levels for column in self.given if is_strata(column)])
+
+    @cached
+    def _adjusters(self) -> list[Adjuster]:
+        sums = self._sums[0][1]
+        weight = sums.curvature + WEIGHT_FLOOR * sums.curvature.mean() * (sums.outcomes.weight > 0)
+        weight = (weight / (weight.mean() + 1e-30) + 1e-12).astype(np.float32)
+        summaries = [_summary(column, sums.residual) for column in self.new]
+        operator = self.view.of_candidate(summaries[0], sums.residual[0])
+        given = [column for column in self.given if not is_strata(column)]
+        regression = Regression(given, weight, lambda terms: self._within(operator(terms)))
+        return [Adjuster(regression, own, not self.linear, self.view.clusters) for own in summaries]
+
+
+def _rough(sums: ResidualSums, terms: Array, family: Family) -> float:
+    _, statistic, df = sums.best_direction(terms)
+    return least_of(float(chdtrc(df, statistic / family.inflation)), family.count) if df else 1.0
+
+
+def _summary(column: Coded, residuals: Array) -> Array:
+    """One number per row for a column: for a category, the mean residual of its level."""
+    if column.levels is None:
+        return column.trend if column.trend.any() else column.linear[-1]
+    means = Between(column.levels)(main_directions(residuals)[-1])
+    return means / (means.std() + np.float32(1e-20))

@@ -1,0 +1,108 @@
+"""What every family of labels offers.
+
+A margin is a prediction on the scale of the link function, with shape (..., outputs, rows).
+Methods take the rows' weights, with shape (..., rows), so that a family can profile out
+parameters of its own, as survival does with its baseline hazard.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.labels.outcomes import Outcomes, Pooled
+
+# Cross-fits a further label on the same columns, from given margins. None if they tell nothing.
+Regress: TypeAlias = Callable[["Label", Array], Array | None]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for each row by the models that did not train on it."""
+
+    margin: Array  # (outputs, rows)
+    loss: Array  # (rows,): a difference of two of these is a gain in nats
+    scale: Array | None = None  # (rows,): the spread of a continuous label around its margin
+
+    def take(self, rows: Array) -> "HeldOut":
+        scale = None if self.scale is None else self.scale[rows]
+        return HeldOut(self.margin[:, rows], self.loss[rows], scale)
+
+
+@dataclass(frozen=True)
+class Label(ABC):
+    """The labels of some rows, as the response of a generalised linear model."""
+
+    y: Array  # rows along the last axis
+
+    @property
+    def n_outputs(self) -> int:
+        return 1
+
+    def take(self, rows: Array) -> Self:
+        """The labels of some of the rows."""
+        return replace(self, y=self.y[..., rows])
+
+    @cached
+    def target(self) -> Array:
+        """What `mean` should predict, with shape (outputs, rows)."""
+        return self.y[None].astype(np.float32)
+
+    @property
+    def strata(self) -> Array:
+        """The classes that folds and samples should balance."""
+        return np.zeros(self.y.shape[-1], int)
+
+    @abstractmethod
+    def mean(self, margin: Array, weight: Array) -> Array:
+        """The expected target."""
+
+    @abstractmethod
+    def link(self, mean: Array) -> Array:
+        """The inverse of `mean`."""
+
+    @abstractmethod
+    def pointwise(self, margin: Array, weight: Array) -> Array:
+        """The loss of each row."""
+
+    @abstractmethod
+    def curvature(self, mean: Array) -> Array:
+        """The second derivative of the loss in each output."""
+
+    def derivatives(self, margin: Array, weight: Array) -> tuple[Array, Array]:
+        """The weighted gradient and curvature."""
+        mean, weight = self.mean(margin, weight), weight[..., None, :]
+        return (mean - self.target) * weight, self.curvature(mean) * weight
+
+    def hessian(self, mean: Array, changes: Array, weight: Array) -> Array:
+        """Second derivatives of the summed loss along changes (..., changes, outputs, rows)."""
+        scaled = changes * (self.curvature(mean) * weight[..., None, :])[..., None, :, :]
+        shape = (*changes.shape[:-2], -1)
+        return scaled.reshape(shape) @ changes.reshape(shape).swapaxes(-1, -2)
+
+    def dispersion(self, mean_loss: Any) -> Any:
+        """What differences of `pointwise` are divided by to be in nats."""
+        return np.ones_like(mean_loss)
+
+    def prior(self, weight: Array) -> Array:
+        """The best constant margin, (folds, outputs, 1), for each fold's row weights."""
+        total = weight.sum(axis=1, keepdims=True, dtype=float)
+        return self.link((weight @ self.target.T.astype(float) / total)[:, :, None])
+
+    def assess(self, margin: Array, folds: Folds, regress: Regress) -> HeldOut:
+        """Score the held-out margins (outputs, slots)."""
+        loss = self.take(folds.slots[0]).pointwise(margin.astype(float), folds.slot_weight)
+        return HeldOut(folds.per_row(margin).astype(np.float32), folds.per_row(loss))
+
+    def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
+        """The residuals that screens and tests look at, each with its share of a test's level.
+
+        The first are those of the margins themselves.
+        """
+        residuals = -self.derivatives(held_out.margin, weight)[0]
+        yield 1.0, Pooled(residuals[0], weight > 0)

@@ -1,0 +1,113 @@
+"""Labels that are classes, numbered from 0."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.labels.base import HeldOut, Label
+from cmiselect._core.labels.outcomes import Discrete, Outcomes
+
+# No prediction is surer than this, so every loss is finite.
+MIN_PROBABILITY = 1e-7
+
+
+class _Classes(Label):
+    @property
+    def strata(self) -> Array:
+        return self.y
+
+    def curvature(self, mean: Array) -> Array:
+        return mean * (1 - mean)
+
+    def prior(self, weight: Array) -> Array:
+        total = weight.sum(axis=1, keepdims=True, dtype=float)
+        half_row = 0.5 / np.count_nonzero(weight, axis=1, keepdims=True)
+        share = weight @ self.target.T.astype(float) / total
+        share = np.where(share == 0, half_row, np.where(share > 1 - 1e-7, 1 - half_row, share))
+        return self.link(share[:, :, None])
+
+
+class Binary(_Classes):
+    """Two classes, with one output: the log-odds of class 1."""
+
+    def mean(self, margin: Array, weight: Array) -> Array:
+        mean = np.tanh(0.5 * margin)
+        mean += 1
+        mean *= 0.5
+        return mean
+
+    def link(self, mean: Array) -> Array:
+        mean = np.clip(mean, MIN_PROBABILITY, 1 - MIN_PROBABILITY)
+        return np.log(mean / (1 - mean))
+
+    def pointwise(self, margin: Array, weight: Array) -> Array:
+        loss = margin[..., 0, :] * (1 - 2 * self.target[0])
+        np.exp(np.minimum(loss, 80, out=loss), out=loss)
+        loss += 1
+        return np.log(loss, out=loss)
+
+    def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
+        both = self.mean(np.vstack([-held_out.margin, held_out.margin]), weight)
+        yield 1.0, Discrete(self.y, both, np.array([[0.0], [1.0]]), weight)
+
+
+@dataclass(frozen=True)
+class Multiclass(_Classes):
+    """Three or more classes, with one output each. Those spelled as numbers have a ``rank``."""
+
+    n_classes: int
+    rank: Array | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes
+
+    @cached
+    def target(self) -> Array:
+        return (self.y == np.arange(self.n_classes)[:, None]).astype(np.float32)
+
+    def mean(self, margin: Array, weight: Array) -> Array:
+        odds = _odds(margin)[1]
+        return np.divide(odds, odds.sum(axis=-2, keepdims=True), out=odds)
+
+    def link(self, mean: Array) -> Array:
+        return np.log(np.maximum(mean, MIN_PROBABILITY))
+
+    def pointwise(self, margin: Array, weight: Array) -> Array:
+        peak, odds = _odds(margin)
+        own = margin.reshape(*margin.shape[:-2], -1).take(self._own, axis=-1)
+        return np.log(odds.sum(axis=-2)) + (peak[..., 0, :] - own)
+
+    def hessian(self, mean: Array, changes: Array, weight: Array) -> Array:
+        # Centred first, or rounding would make a variance negative where one class is certain.
+        mean = mean[..., None, :, :]
+        changes = changes - np.einsum("...on,...on->...n", mean, changes)[..., None, :]
+        shape = (*changes.shape[:-2], -1)
+        scaled = changes * (mean * weight[..., None, None, :])
+        return scaled.reshape(shape) @ changes.reshape(shape).swapaxes(-1, -2)
+
+    def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
+        probability = self.mean(held_out.margin, weight)
+        share = 1.0 if self.rank is None else 0.5
+        yield share, Discrete(self.y, probability, np.eye(self.n_classes), weight)
+        if self.rank is not None:  # the test for a trend, in case the numbers are grades
+            yield share, Discrete(self.y, probability, self.rank[:, None] / self.n_classes, weight)
+
+    @cached
+    def _own(self) -> Array:
+        return self.y * len(self.y) + np.arange(len(self.y))
+
+
+def class_label(y: Array, n_classes: int, rank: Array | None = None) -> Label:
+    """The label for class codes."""
+    return Binary(y) if n_classes == 2 else Multiclass(y, n_classes, rank)
+
+
+def _odds(margin: Array) -> tuple[Array, Array]:
+    """The largest margin, and each class's odds against it, kept clear of subnormal numbers."""
+    peak = margin.max(axis=-2, keepdims=True)
+    odds = margin - peak
+    return peak, np.exp(np.maximum(odds, -30, out=odds), out=odds)

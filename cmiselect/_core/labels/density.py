@@ -1,0 +1,70 @@
+"""A cross-fitted density for standardised residuals: the normal one, or a kernel estimate."""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr
+
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
+
+# The density is constant on this many cells of the inverse hyperbolic sine, up to that bound.
+N_CELLS, BOUND = 600, 5.0
+BANDWIDTHS = (0.015, 0.04, 0.1, 0.25)
+# A kernel estimate must gain this many nats over all rows to replace the normal density.
+MIN_NATS = 3.0
+
+
+class ResidualDensity:
+    """Each row's density is estimated from the residuals that other folds score."""
+
+    def __init__(self, residuals: Array, folds: Folds) -> None:
+        row, fold = folds.slots
+        part = np.zeros(len(residuals), np.intp)
+        part[row] = fold if len(folds.test) > 1 else row % 5
+        cell = np.minimum(_position(residuals).astype(np.intp), N_CELLS - 1)
+        shape = (part.max() + 1, N_CELLS)
+        own = np.bincount(part * N_CELLS + cell, folds.scored_weight, np.prod(shape)).reshape(shape)
+        others = (own.sum(axis=0) - own).astype(np.float32)
+        total = others.sum(axis=1, keepdims=True)
+
+        normal, heavy, kernels = _components()
+        smoothed = others @ kernels
+        smoothed = 0.98 * smoothed + 0.02 * smoothed[-1]
+        options = np.concatenate([[total * normal], smoothed, (smoothed + total * normal) / 2])
+        options += heavy  # one row's worth, so that no residual is impossible
+        options /= options.sum(axis=2, keepdims=True)
+        likelihood = np.einsum("opc,pc->o", np.log(options), own)
+        likelihood[0] += MIN_NATS
+        mass = options[likelihood.argmax()].astype(float)
+        mass /= mass.sum(axis=1, keepdims=True)
+        self._mass, self._below = mass.ravel(), (np.cumsum(mass, axis=1) - mass).ravel()
+        self._first = part * N_CELLS
+
+    def cdf(self, values: Array) -> Array:
+        """The distribution function of each row at values (..., rows)."""
+        position = _position(values)
+        cell = np.minimum(position.astype(np.intp), N_CELLS - 1)
+        place = self._first + cell
+        return self._below.take(place) + (position - cell) * self._mass.take(place)
+
+
+def _position(values: Array) -> Array:
+    """The distance along the cells. The last cell at each end reaches to infinity."""
+    position = (np.arcsinh(values) + BOUND) * (N_CELLS / (2 * BOUND))
+    if (beyond := np.abs(position - N_CELLS / 2) > N_CELLS / 2 - 1).any():
+        offset = position[beyond] - N_CELLS / 2
+        squeezed = N_CELLS / 2 - 1 / (np.abs(offset) - N_CELLS / 2 + 2)
+        position[beyond] = N_CELLS / 2 + np.sign(offset) * squeezed
+    return position
+
+
+@cache
+def _components() -> tuple[Array, Array, Array]:
+    """The cells' masses under the normal and the Cauchy distribution, and the smoothing kernels."""
+    ends = np.linspace(-BOUND, BOUND, N_CELLS + 1)
+    normal, heavy = np.diff(ndtr(np.sinh(ends))), np.diff(np.arctan(np.sinh(ends))) / np.pi
+    distance = np.subtract.outer(ends[1:], ends[1:])
+    kernels = np.exp(-np.minimum((distance / np.reshape(BANDWIDTHS, (-1, 1, 1))) ** 2 / 2, 30))
+    kernels /= kernels.sum(axis=2, keepdims=True)
+    return tuple(np.maximum(part, 1e-20).astype(np.float32) for part in (normal, heavy, kernels))

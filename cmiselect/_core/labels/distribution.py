@@ -1,0 +1,129 @@
+"""The whole distribution of an ordered label: continuous, counted or graded.
+
+The label is replaced by its normal scores, so only its order matters. Its distribution given the
+columns is built in four layers: a location, a scale, one density for the standardised residuals,
+and a correction to the chances of some bins of the label. A value's probability is the mass over
+its interval of ranks, so that ties and atoms need no care of their own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.labels.base import HeldOut, Label, Regress
+from cmiselect._core.labels.classes import Multiclass
+from cmiselect._core.labels.density import ResidualDensity
+from cmiselect._core.labels.means import SquaredError, bounded_exp
+from cmiselect._core.labels.outcomes import Outcomes, Pooled
+
+# The bins of the label end near these quantiles, wherever that leaves so many rows in each.
+BIN_QUANTILES = np.array([0.003, 0.015, 0.06, 0.16, 0.31, 0.5, 0.69, 0.84, 0.94, 0.985, 0.997])
+MIN_BIN_ROWS = 20
+# No row's scale is less than this share of the typical one.
+MIN_SCALE = 0.02
+# Residuals are winsorised at this many standard deviations for the location and the scale.
+WINSOR = 3.0
+
+
+@dataclass(frozen=True)
+class Distribution(SquaredError):
+    """``y`` holds the normal scores, and the margin is their mean."""
+
+    interval: Array | None = None  # (2, rows): the normal scores of the ends of each row's ranks
+    mass: Array | None = None  # the share of the rows that have each row's value
+    edges: Array | None = None  # the normal scores between the bins
+
+    @classmethod
+    def of(cls, y: Array, weight: Array) -> "Distribution":
+        """Rank the labels, with their weights."""
+        _, value, count = np.unique(y, return_inverse=True, return_counts=True)
+        # A little of each row's weight is equal, so that no interval is empty.
+        mass = 0.999 * np.bincount(value, weight) / weight.sum() + 0.001 * count / len(y)
+        ends = np.append(0, np.cumsum(mass))
+        scores = np.concatenate([[-np.inf], ndtri(ends[1:-1]), [np.inf]])
+        density = np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
+        middle = -np.diff(density) / mass  # the mean of a normal variable in each interval
+        interval = np.array([scores[:-1], scores[1:]])
+        edges = scores[_bin_edges(ends, np.append(0, np.cumsum(count)))]
+        return cls(middle[value], 0.0, 1.0, interval[:, value], mass[value], edges)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, y=self.y[rows], interval=self.interval[:, rows], mass=self.mass[rows])
+
+    def assess(self, margin: Array, folds: Folds, regress: Regress) -> HeldOut:
+        """The loss is measured against the label's own distribution."""
+        location, weight = folds.per_row(margin)[0].astype(np.float32), folds.scored_weight
+        residual = self.target[0] - location
+        typical = np.float32(np.average(np.abs(residual), weights=weight) + 1e-6)
+        spread = _Spread(np.maximum(np.abs(residual) / typical, MIN_SCALE))
+        log_scale = regress(spread, np.zeros_like(self.target))
+        scale = typical * (np.ones_like(location) if log_scale is None else np.exp(log_scale[0]))
+        scale *= np.sqrt(np.average((residual / scale) ** 2, weights=weight) + 1e-12, dtype="f")
+
+        density = ResidualDensity(residual / scale, folds)
+        low, high = density.cdf((self.interval - location) / scale)
+        loss = np.log(self.mass / np.maximum(high - low, 1e-300))
+        if len(self.edges):
+            below = density.cdf((self.edges[:, None].astype(np.float32) - location) / scale)
+            chances = np.diff(below, axis=0, prepend=0, append=1).astype(np.float32)
+            start = np.log(np.maximum(chances, 1e-12))
+            if (corrected := regress(self._bins, start)) is not None:
+                loss += self._bins.pointwise(corrected, weight) - self._bins.pointwise(start, weight)
+        return HeldOut(location[None], loss, scale)
+
+    def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
+        """The location; the scale; and the shape, by skewness, the centre and the two far tails."""
+        residual = (self.target[0] - held_out.margin[0]) / held_out.scale
+        clipped = np.clip(residual, -WINSOR, WINSOR)
+        # Rows with a small scale say more of the location, as in weighted least squares.
+        precision = np.minimum(np.median(held_out.scale) / held_out.scale, WINSOR)
+        yield 0.7, Pooled(clipped, weight * precision)
+        size = np.abs(clipped)
+        yield 0.15, Pooled(size, weight)
+        yield 0.05, Pooled(np.cos(2.5 * clipped), weight)
+        yield 0.05, Pooled(np.sin(2.5 * clipped), weight)
+        for side, share in ((1, 0.035), (-1, 0.015)):
+            tail = side * residual
+            far = np.quantile(tail[weight > 0], 1 - BIN_QUANTILES[:2])
+            yield share, Pooled((tail > far[:, None]).sum(axis=0, dtype=np.float32), weight)
+
+    @cached
+    def _bins(self) -> Multiclass:
+        return Multiclass(np.searchsorted(self.edges, self.y), len(self.edges) + 1)
+
+
+class _Spread(Label):
+    """Absolute residuals as exponential variables. The margin is the log of their mean."""
+
+    @cached
+    def target(self) -> Array:
+        return -np.ones((1, len(self.y)), np.float32)
+
+    def mean(self, margin: Array, weight: Array) -> Array:
+        return -self.y * bounded_exp(-margin)
+
+    def link(self, mean: Array) -> Array:
+        return np.zeros_like(mean)
+
+    def pointwise(self, margin: Array, weight: Array) -> Array:
+        return (margin - self.mean(margin, weight))[..., 0, :]
+
+    def curvature(self, mean: Array) -> Array:
+        return -mean
+
+
+def _bin_edges(ends: Array, rows_below: Array) -> Array:
+    """The ends that part the bins. An atom that covers a quantile gets a bin of its own."""
+    above = np.searchsorted(ends, BIN_QUANTILES)
+    kept, last = [], 0
+    for end in np.unique([above - 1, above]):
+        if min(rows_below[end] - last, rows_below[-1] - rows_below[end]) >= MIN_BIN_ROWS:
+            kept.append(end)
+            last = rows_below[end]
+    return np.array(kept, int)

@@ -1,0 +1,100 @@
+"""Residuals together with the distribution that they have if the model is right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.matrix import Array
+
+# Pooled residuals are put in bins that end at these quantiles.
+QUANTILES = np.array([0.003, 0.015, 0.06, 0.18, 0.38, 0.62, 0.82, 0.94, 0.985, 0.997])
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """Each row's label as a draw from a few outcomes, each of which has a value."""
+
+    observed: Array  # (rows,)
+    probability: Array  # (outcomes, rows), or (outcomes, 1) if all rows share one distribution
+    value: Array  # (outcomes, outputs)
+    weight: Array  # (rows,)
+
+    @property
+    def discrete(self) -> "Discrete":
+        return self
+
+    @cached
+    def mean(self) -> Array:
+        """The expected values."""
+        return np.dot(self.value.T.astype(np.float32), self.probability)
+
+    @cached
+    def residuals(self) -> Array:
+        """The weighted residuals (outputs, rows)."""
+        return (self.value.T.astype(np.float32).take(self.observed, 1) - self.mean) * self.weight
+
+    @cached
+    def variance(self) -> Array:
+        """The residuals' variance (outputs, rows).
+
+        Weights may depend on the label, as when they balance classes. An outcome with a large
+        weight is then rarer among the rows than in the model, and counts for more.
+        """
+        outcome_weight, row_weight, chance = self.weighting
+        value, squares = self.value.T.astype(np.float32), chance * outcome_weight**2
+        shift = self.mean * (2 * np.dot(value, squares) - self.mean * squares.sum(axis=0))
+        return np.maximum(np.dot(value**2, squares) - shift, 0) * row_weight**2
+
+    @cached
+    def weighting(self) -> tuple[Array, Array, Array]:
+        """The weights as a factor per outcome and one per row, and the outcomes' own chances."""
+        rows = np.bincount(self.observed, self.weight > 0, len(self.value))
+        scale = (np.bincount(self.observed, self.weight, len(self.value)) + 1e-9) / (rows + 1e-9)
+        scale = scale.astype(np.float32)
+        chance = np.maximum(self.probability, np.float32(1e-7)) / scale[:, None]
+        return scale[:, None], self.weight / scale[self.observed], chance / chance.sum(axis=0)
+
+    @property
+    def df(self) -> int:
+        """The number of outputs that are free to vary."""
+        return min(self.value.shape[1], len(self.value) - 1)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Residuals of one output as draws from their own distribution, and not from a normal one."""
+
+    values: Array  # (rows,)
+    weight: Array
+    df = 1
+
+    @cached
+    def _standardised(self) -> Array:
+        share = self.weight / self.weight.sum(dtype=np.float32)
+        values = (self.values - self.values @ share).astype(np.float32)
+        return values / (np.sqrt(values**2 @ share) + np.float32(1e-30))
+
+    @cached
+    def residuals(self) -> Array:
+        return (self._standardised * self.weight)[None]
+
+    @cached
+    def variance(self) -> Array:
+        return np.square(self.weight, dtype=np.float32)[None]
+
+    @cached
+    def discrete(self) -> Discrete:
+        """The same in a few bins."""
+        values, weight = self._standardised, self.weight.astype(np.float32)
+        scored = np.sort(values[weight > 0])
+        # Bins at one standard deviation as well, for a label that is nearly always the same value.
+        edges = np.append(scored[(QUANTILES * len(scored)).astype(int)], np.float32([-1, 1]))
+        bins = np.add.reduce(values > edges[:, None], dtype=np.uint8).astype(np.intp)
+        mass, sums = np.bincount(bins, weight), np.bincount(bins, weight * values)
+        observed, used = np.maximum(np.cumsum(mass > 0) - 1, 0)[bins], mass > 0
+        probability = (mass[used] / mass.sum()).astype(np.float32)
+        return Discrete(observed, probability[:, None], (sums[used] / mass[used])[:, None], weight)
+
+
+Outcomes = Discrete | Pooled

@@ -1,0 +1,138 @@
+"""Cross-fitting: every row is scored by models that were not trained on it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.sample import Columns, Sample
+from cmiselect._core.labels.base import HeldOut, Label
+from cmiselect._core.models.layers import fit_layer
+from cmiselect._core.models.stack import first_and_last, prior_margins
+
+# A running cross-fit looks for the scale and the shape in this many first and last columns.
+LAYER_CONTEXT = 8
+# Fitting adds about this many nats of noise to a gain over all rows, for each output.
+FITTING_NOISE = 1.5
+
+
+class Model(Protocol):
+    """A way to predict a label. Both methods give margins of shape (folds, outputs, rows)."""
+
+    @property
+    def linear(self) -> bool:
+        """Whether the model can use only linear terms, so that nothing else is worth a look."""
+
+    def usable(self, sample: Sample, columns: Columns) -> Columns:
+        """The columns that can make a difference."""
+
+    def fit(self, sample: Sample, label: Label, columns: Columns) -> Array:
+        """Fit each fold from nothing."""
+
+    def update(
+        self, sample: Sample, label: Label, start: Array, old: Columns, new: Columns, trees: bool
+    ) -> Array:
+        """Bring new columns into margins that use old ones, with or without trees."""
+
+
+class Output(NamedTuple):
+    """One factor of the chain rule: a label, and the columns that hold the labels before it."""
+
+    label: Label
+    earlier: Columns = ()
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """Each output's margins in every fold, and its held-out predictions."""
+
+    columns: Columns
+    margins: tuple[Array, ...]
+    held_out: tuple[HeldOut, ...]
+
+    @cached
+    def loss(self) -> Array:
+        return np.sum([own.loss for own in self.held_out], axis=0)
+
+    def scores_only(self) -> "CrossFit":
+        """The same without the margins, which only an update needs."""
+        return replace(self, margins=())
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What one cross-fit gains over another, in nats per row."""
+
+    value: float
+    se: float
+    df: float
+    pointwise: Array  # NaN for rows that no fold scores
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data and the model. The first ``n_columns`` columns of the sample are the features."""
+
+    sample: Sample
+    outputs: tuple[Output, ...]
+    model: Model
+    n_columns: int
+
+    def refit(self, columns: Columns) -> CrossFit:
+        """The cross-fit on these columns, which depends on nothing else."""
+        margins = []
+        for label, earlier in self.outputs:
+            used = self.model.usable(self.sample, earlier + columns)
+            fit = partial(self.model.fit, self.sample, label, used)
+            margins.append(fit() if used else prior_margins(label, self.sample.folds))
+        return self.assess(columns, margins, columns)
+
+    def update(self, fit: CrossFit, new: Columns, trees: bool) -> CrossFit:
+        """The running cross-fit: each fold's margins, moved on to use new columns too."""
+        margins = [
+            self.model.update(self.sample, label, start, fit.columns + earlier, new, trees)
+            for (label, earlier), start in zip(self.outputs, fit.margins, strict=True)
+        ]
+        columns = fit.columns + new
+        return self.assess(columns, margins, first_and_last(fit.columns, LAYER_CONTEXT) + new)
+
+    def assess(self, columns: Columns, margins: list[Array], looked_at: Columns) -> CrossFit:
+        """Score margins. A label's further layers may use the columns ``looked_at``."""
+        sample, folds, held_out = self.sample, self.sample.folds, []
+        for (label, earlier), own in zip(self.outputs, margins, strict=True):
+            margin = folds.held_out(own)
+
+            def regress(layer: Label, start: Array, used: Columns = earlier + looked_at, margin: Array = margin) -> Array | None:
+                coded = [sample.coded(j) for j in self.model.usable(sample, used)]
+                location, curved = folds.per_row(margin)[0], not self.model.linear
+                return fit_layer(coded, location, folds, curved, layer, start) if coded else None
+
+            held_out.append(label.assess(margin, folds, regress))
+        return CrossFit(columns, tuple(margins), tuple(held_out))
+
+    def residuals(self, fit: CrossFit) -> Array:
+        """The weighted residuals of all outputs' held-out margins: (outputs, rows)."""
+        weight = self.sample.folds.scored_weight.astype(np.float32)
+        pairs = zip(self.outputs, fit.held_out, strict=True)
+        return np.vstack([next(label.aspects(own, weight))[1].residuals for (label, _), own in pairs])
+
+    def mean_loss(self, fit: CrossFit) -> float:
+        """The held-out loss per row, up to a constant."""
+        return float(fit.loss @ self._share)
+
+    def gain(self, before: CrossFit, after: CrossFit) -> Gain:
+        """The mean fall in held-out loss, with a standard error that counts weights and groups."""
+        share, pointwise = self._share, before.loss - after.loss
+        value = float(share @ pointwise)
+        variance, df = self.sample.dependence.variance(share * (pointwise - value), share)
+        if pointwise.any():
+            n_outputs = sum(label.n_outputs for label, _ in self.outputs)
+            variance += n_outputs * (FITTING_NOISE * float(share @ share)) ** 2
+        return Gain(value, float(np.sqrt(variance)), df, np.where(share > 0, pointwise, np.nan))
+
+    @property
+    def _share(self) -> Array:
+        return self.sample.folds.scored_weight / self.sample.folds.n_scored

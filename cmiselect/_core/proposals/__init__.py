@@ -1,0 +1,1 @@
+"""Cheap opinions of all columns, which name the few that a step cross-fits."""

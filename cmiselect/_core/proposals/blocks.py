@@ -1,0 +1,155 @@
+"""A compact copy of the columns, ready for matrix products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from cmiselect._core.data.matrix import Array, Matrix, Runs
+from cmiselect._core.data.ranks import Scales, bins_of, signatures, standardise
+from cmiselect._core.runtime.threads import thread_map
+
+# A column gets about the root of the number of rows in bins, within these bounds.
+MIN_BINS, MAX_BINS = 7, 31
+# Terms are stored sparse if fewer cells than this differ from their column's commonest value.
+SPARSE_SHARE = 0.06
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some columns as two standardised terms each, and as bins. The last bin holds gaps.
+
+    The terms are a column's trend and its bend; for a linear model, its value and its trend. Each
+    column's commonest bin is left out and found by subtraction, so sparse columns stay sparse.
+    """
+
+    columns: Array
+    categorical: Array
+    signatures: Array  # which only copies that are the same to the model share
+    terms: Array | sparse.csr_array  # (2 * columns, rows), less ``offset``
+    offset: Array
+    squares: Array  # (2, columns, bins): the terms' mean squares
+    count: Array  # (columns, bins)
+    rows: Array  # those of each bin in turn
+    starts: Array  # where each bin's rows start
+    left_out: Array
+
+    def correlate(self, vectors: Array, totals: Array) -> Array:
+        """The terms' products with vectors (rows, m) whose totals are given: (2, columns, m)."""
+        sums = self.terms @ vectors + self.offset[:, None] * totals
+        return sums.reshape(2, len(self.columns), -1)
+
+    def dense_terms(self, wanted: Array) -> Array:
+        """The terms of the columns that a mask picks: (2, columns, rows)."""
+        picked = np.flatnonzero(np.tile(wanted, 2))
+        terms = self.terms[picked].toarray() if sparse.issparse(self.terms) else self.terms[picked]
+        return (terms + self.offset[picked, None]).reshape(2, -1, terms.shape[1])
+
+    @property
+    def flags(self) -> sparse.csr_array:
+        """A flag for each bin of each column, but for those that are left out."""
+        ones, shape = np.ones(len(self.rows), np.float32), (self.count.size, self.terms.shape[1])
+        return sparse.csr_array((ones, self.rows, self.starts), shape=shape)
+
+    def bin_sums(self, vectors: Array, totals: Array) -> Array:
+        """Sum vectors (rows, m), whose totals are given, over each bin: (m, columns, bins)."""
+        sums = np.ascontiguousarray((self.flags @ vectors).T).reshape(-1, *self.count.shape)
+        seen = sums @ np.ones(sums.shape[2], np.float32)
+        sums[:, np.arange(len(self.columns)), self.left_out] = totals[:, None] - seen
+        return sums
+
+    def codes(self, wanted: Array) -> Array:
+        """The bin of each row in the columns that a mask picks: (columns, rows)."""
+        n_rows, size = self.terms.shape[1], np.diff(self.starts).reshape(self.count.shape)
+        codes = np.repeat(self.left_out[wanted, None].astype(np.float32), n_rows, axis=1)
+        rows, size = self.rows[np.repeat(wanted, size.sum(axis=1))], size[wanted]
+        column, code = (np.repeat(part, size.ravel()) for part in np.indices(size.shape))
+        codes.put(column * n_rows + rows, code)
+        return codes
+
+
+def make_blocks(matrix: Matrix, linear: bool) -> list[Block]:
+    """Code every column. Categories of many levels get blocks of their own."""
+    width = int(np.clip(np.sqrt(matrix.n_rows), MIN_BINS, MAX_BINS)) + 1
+    levels = np.zeros(matrix.n_columns, int)
+    for j in np.flatnonzero(matrix.categorical):
+        levels[j] = matrix.column(j).max() + 1
+    batches = [(batch, width) for batch in matrix.batches(np.flatnonzero(levels <= width))]
+    for batch in matrix.batches(np.flatnonzero(levels > width)):
+        batches.append((batch, int(levels[batch].max())))
+    return thread_map(lambda batch: _make_block(matrix, *batch, linear), batches)
+
+
+def by_column(blocks: list[Block], parts: list[Array]) -> Array:
+    """Join the blocks' results, which have columns on their last axis, in the table's order."""
+    order = np.argsort(np.concatenate([block.columns for block in blocks]))
+    return np.concatenate(parts, axis=-1)[..., order]
+
+
+def dense_terms(blocks: list[Block], columns: Array, rows: Array | slice = slice(None)) -> Array:
+    """The terms (2, columns, rows) of some distinct columns, in their order."""
+    found = [(block, np.isin(block.columns, columns)) for block in blocks]
+    found = [(block, wanted) for block, wanted in found if wanted.any()]
+    order = np.argsort(np.concatenate([block.columns[wanted] for block, wanted in found]))
+    terms = np.concatenate([block.dense_terms(wanted)[..., rows] for block, wanted in found], 1)
+    return terms[:, order[np.argsort(np.argsort(columns))]]
+
+
+def _make_block(matrix: Matrix, columns: Array, width: int, linear: bool) -> Block:
+    runs, categorical = matrix.sort(columns), matrix.categorical[columns]
+    scales, marks, entries = Scales.of(runs), signatures(runs), np.diff(runs.start)
+    code = bins_of(scales.position, width - 1)
+    if categorical.any():
+        code = np.where(runs.spread(categorical), runs.value, code).astype(np.intp)
+    flag = runs.spread(np.arange(len(columns)) * width) + code
+
+    def bin_sums(values: Array) -> Array:
+        return np.bincount(flag, values, len(columns) * width).reshape(-1, width)
+
+    count = bin_sums(runs.count)
+    left_out = code[runs.zero] if len(runs.zero) else count.argmax(axis=1)
+    kept = code != runs.spread(left_out)
+    values = _terms(runs, scales, linear)
+    if linear:  # to which only a rescaled column is a copy
+        marks ^= (1e6 * runs.totals(np.abs(values[0]) * scales.share)).round().astype(int) * (marks != 0)
+    return Block(
+        columns,
+        categorical,
+        marks,
+        *_stored(runs, values),
+        squares=np.array([bin_sums(own**2 * runs.count) / np.maximum(count, 1) for own in values], "f"),
+        count=count.astype(np.int32),
+        rows=runs.rows[np.repeat(kept, entries)].astype(np.int32),
+        starts=np.append(0, np.cumsum(bin_sums(entries * kept))).astype(np.int32),
+        left_out=left_out,
+    )
+
+
+def _terms(runs: Runs, scales: Scales, linear: bool) -> list[Array]:
+    """Two values for each run."""
+    trend = standardise(runs, scales.trend, scales.share)
+    if linear:
+        return [standardise(runs, scales.linear, scales.share), trend]
+    bend = (scales.position - 0.5) ** 2 * (scales.share > 0)
+    bend = np.nan_to_num(bend, copy=False)
+    bend -= trend * runs.spread(runs.totals(bend * trend * scales.share))
+    return [trend, standardise(runs, bend.round(12), scales.share)]
+
+
+def _stored(runs: Runs, values: list[Array]) -> tuple[Array | sparse.csr_array, Array]:
+    """The terms for every row, less an offset for each."""
+    n_columns, entries = len(runs.first) - 1, np.diff(runs.start)
+    common = runs.count > runs.n_rows / 2
+    if len(runs.zero):
+        common = np.isin(np.arange(len(common)), runs.zero)
+    elif entries[~common].sum() > SPARSE_SHARE * entries.sum():
+        terms = np.empty((2, n_columns, runs.n_rows), np.float32)
+        for own, out in zip(values, terms, strict=True):
+            runs.by_row(own.astype(np.float32), out)
+        return terms.reshape(2 * n_columns, -1), np.zeros(2 * n_columns, np.float32)
+    offsets, entries = [runs.totals(own * common) for own in values], entries * ~common
+    data = [np.repeat(own - runs.spread(o), entries) for own, o in zip(values, offsets, strict=True)]
+    rows = runs.rows[np.repeat(~common, np.diff(runs.start))].astype(np.int32)
+    starts = np.append(0, np.cumsum(np.tile(runs.totals(entries), 2))).astype(np.int32)
+    parts = np.concatenate(data, dtype=np.float32), np.tile(rows, 2), starts
+    return sparse.csr_array(parts, (2 * n_columns, runs.n_rows)), np.concatenate(offsets, dtype="f")

@@ -1,0 +1,135 @@
+"""Pairs of columns with an effect that neither shows alone: a product, or a difference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.sample import Sample
+from cmiselect._core.proposals.blocks import Block, by_column, dense_terms
+from cmiselect._core.proposals.residuals import Context
+from cmiselect._core.runtime.threads import thread_map
+
+# Pairs x rows that one scan may cover: 10,000 columns at 1,000 rows, a few seconds. Past it, rows
+# are sampled down to that many before any column is left out.
+PAIR_BUDGET, MIN_ROWS = 5e10, 2000
+# However few rows there are, a pair costs about as much as it does with this many.
+OVERHEAD_ROWS = 250
+# A column that varies in fewer rows than this, or this share, has too few to share with another.
+MIN_SUPPORT, MIN_SUPPORT_SHARE = 12, 0.01
+# The matrix of products is made in squares this wide, which fit the processor's cache.
+TILE = 768
+# This many of the best pairs get a closer look.
+KEPT_PAIRS = 64
+# From this correlation on, either column shows under a sixth of what their difference does. That
+# many rows are enough to tell.
+COLLINEAR, COLLINEAR_ROWS = 0.7, 256
+
+
+@dataclass(frozen=True)
+class PairScan:
+    """Pairs (pairs, 2), and their statistics, which are chi-square on one degree of freedom."""
+
+    pairs: Array
+    statistics: Array
+    note: str = ""  # how the budget narrowed the scan, if it did
+
+
+@dataclass(frozen=True)
+class Collinear:
+    """Pairs of numeric columns so alike that each hides what their difference says."""
+
+    pairs: Array  # (pairs, 2)
+    differences: Array  # (pairs, rows), each of length one
+
+    @classmethod
+    def find(cls, sample: Sample, blocks: list[Block], columns: Array) -> "Collinear":
+        """The most correlated pairs among some columns."""
+        columns = columns[~sample.matrix.categorical[columns]]
+        pairs = np.empty((0, 2), int)
+        if len(columns) > 1:
+            rows = sample.rng(2).permutation(sample.n_rows)[:COLLINEAR_ROWS]
+            terms = dense_terms(blocks, columns, rows)[0]
+            # Two rare flags, or two heavy tails, that share one row would pass for collinear.
+            varies = np.sum(terms != np.median(terms, axis=1, keepdims=True), axis=1) >= MIN_SUPPORT
+            terms = np.clip(terms, -3, 3)
+            terms = _normalised(terms - terms.mean(axis=1, keepdims=True)) * varies[:, None]
+            first, second, alike = _strongest_products(terms, columns, np.ones_like(terms[:1]))
+            pairs = np.sort(columns[np.array([first, second], int)[:, alike > COLLINEAR]].T)
+        if not len(pairs):
+            return cls(pairs, np.empty((0, sample.n_rows), np.float32))
+        used, place = np.unique(pairs, return_inverse=True)
+        a, b = dense_terms(blocks, used)[0][place.reshape(-1, 2).T]
+        present = a * b != 0  # a term is zero in a gap
+        count = present.sum(axis=1, keepdims=True, dtype=np.float32) + 1e-20
+        a, b = (_normalised((t - (t * present).sum(1, keepdims=True) / count) * present) for t in (a, b))
+        return cls(pairs, _normalised(b - a * np.einsum("pn,pn->p", a, b)[:, None]))
+
+    def scan(self, context: Context, residuals: Array) -> PairScan:
+        """Score each pair by its difference."""
+        residuals = _normalised(context.outside(residuals)) * np.sqrt(residuals.shape[1], dtype="f")
+        return PairScan(self.pairs, np.max((self.differences @ residuals.T) ** 2, axis=1))
+
+
+def pairable(blocks: list[Block], priority: Array) -> Array:
+    """The columns that have a finite priority and vary enough to be paired, highest first."""
+    n_rows = blocks[0].terms.shape[1]
+    support = n_rows - by_column(blocks, [block.count.max(axis=1) for block in blocks])
+    wanted = support[: len(priority)] >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * n_rows)
+    wanted &= np.isfinite(priority)
+    return np.flatnonzero(wanted)[np.argsort(-priority[wanted], kind="stable")]
+
+
+def scan_products(sample: Sample, blocks: list[Block], columns: Array, residuals: Array) -> PairScan:
+    """Score the products of all pairs of columns, or of as many of the first as the budget allows."""
+    n_rows, n_columns = sample.n_rows, len(columns)
+    n_kept = min(n_rows, max(int(2 * PAIR_BUDGET / n_columns**2), MIN_ROWS))
+    columns = columns[: int(np.sqrt(2 * PAIR_BUDGET / max(n_kept, OVERHEAD_ROWS)))]
+    rows = np.sort(sample.rng(3).permutation(n_rows)[:n_kept]) if n_kept < n_rows else slice(None)
+    terms = dense_terms(blocks, columns, rows).reshape(2 * len(columns), -1)
+    owner, residuals = np.tile(columns, 2), residuals[:, rows]
+    squares = (residuals**2).mean(axis=0)
+    terms /= np.sqrt(np.einsum("tn,tn,n->t", terms, terms, squares + squares.mean()) + 1e-20)[:, None]
+    first, second = _strongest_products(terms, owner, residuals)[:2].astype(int)
+
+    # The scan took the columns to be independent. Redo its best with true variances.
+    products = terms[first] * terms[second]
+    products -= products.mean(axis=1, keepdims=True)
+    variance = np.maximum((products**2).sum(axis=1) * squares.mean(), products**2 @ squares)
+    statistics = ((products @ residuals.T) ** 2).max(axis=1) / (variance + 1e-30)
+    note = ""
+    if len(columns) < n_columns or n_kept < n_rows:
+        note = (
+            f"To stay within its budget, the pair scan covered {len(columns):,} of {n_columns:,} "
+            f"columns on {n_kept:,} rows."
+        )
+    distinct = owner[first] != owner[second]
+    return PairScan(np.sort(owner[[first, second]].T)[distinct], statistics[distinct], note)
+
+
+def _strongest_products(terms: Array, owner: Array, directions: Array) -> Array:
+    """The strongest products of two terms, as rows of first term, second term and strength."""
+
+    def scan(corner: tuple[int, int]) -> Array:
+        a, b = corner
+        left, right = slice(a, a + TILE), slice(b, b + TILE)
+        strength = np.zeros(1, np.float32)
+        for direction in directions:
+            products = (terms[left] * direction) @ terms[right].T
+            np.abs(products, out=products)
+            strength = products if strength.ndim == 1 else np.maximum(strength, products, out=products)
+        if a == b:
+            strength = np.triu(strength, 1)
+        if len(np.intersect1d(owner[left], owner[right])):
+            strength[owner[left, None] == owner[right]] = 0
+        partner = strength.argmax(axis=1)
+        each = np.arange(len(partner))
+        return np.array([a + each, b + partner, strength[each, partner]])
+
+    corners = [(a, b) for a in range(0, len(terms), TILE) for b in range(a, len(terms), TILE)]
+    found = np.hstack(thread_map(scan, corners))
+    return found[:, np.argsort(-found[2], kind="stable")[:KEPT_PAIRS]]
+
+
+def _normalised(terms: Array) -> Array:
+    return terms / (np.sqrt(np.einsum("tn,tn->t", terms, terms))[:, None] + 1e-20)

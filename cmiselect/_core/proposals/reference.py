@@ -1,0 +1,164 @@
+"""One cross-fitted model on all the columns (Piironen, Paasiniemi and Vehtari 2020).
+
+Its predictions are the label with less noise, its trees see interactions that products miss, and
+its held-out loss tells how much the table holds.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cmiselect._core.data.coding import TREE_LEVELS
+from cmiselect._core.data.folds import Folds
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.labels.base import Label
+from cmiselect._core.models.booster import boosting_jobs, importance, quantised
+from cmiselect._core.models.crossfit import Problem
+from cmiselect._core.models.ridge import Design, descend
+from cmiselect._core.models.stack import prior_margins, stacked
+from cmiselect._core.proposals.blocks import Block, by_column
+from cmiselect._core.proposals.scores import as_vectors
+from cmiselect._core.runtime.threads import thread_map
+
+# The trees get no more columns than there are rows, and this many rows x columns x outputs.
+TREE_CELLS = 8_000_000
+# The linear models stop when a step gains less than this share of what they have gained.
+MIN_PROGRESS = 0.01
+# A label's scale and shape are looked for in this many columns.
+LAYER_COLUMNS = 12
+# Trees count for a column if they add this many nats through it, and that share of all the gain.
+MIN_NATS, MIN_IMPORTANCE = 3.0, 0.005
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What the model on all columns found."""
+
+    loss: Array  # held out, for each row
+    means: tuple[Array, ...]  # for each output, the average of the folds' predictions
+    importance: Array  # each column's gain in the trees, on the scale of a score
+    needs_trees: Array  # a mask of the columns through which the trees beat the linear models
+
+    @classmethod
+    def of(cls, problem: Problem, blocks: list[Block], usable: Array, scores: Array) -> "Reference":
+        """Fit on the columns that a mask allows, whose own scores are given."""
+        sample, margins, means = problem.sample, [], []
+        gains = np.zeros((2, sample.matrix.n_columns))
+        for label, earlier in problem.outputs:
+            allowed = np.isin(np.arange(gains.shape[1]), [*np.flatnonzero(usable), *earlier])
+            margin, found = _fit(blocks, allowed, label, sample.folds, problem.model.linear)
+            margins.append(margin)
+            means.append(label.mean(margin.mean(axis=0), sample.folds.weight.astype(np.float32)))
+            gains += found
+        best = np.argsort(-np.where(usable, scores, -np.inf), kind="stable")[:LAYER_COLUMNS]
+        loss = problem.assess((), margins, tuple(best.tolist())).loss
+        return cls(loss.astype(np.float32), tuple(means), gains[0, : problem.n_columns], gains[1] > 0)
+
+
+def _fit(
+    blocks: list[Block], allowed: Array, label: Label, folds: Folds, linear: bool
+) -> tuple[Array, Array]:
+    """The stacked margins (folds, outputs, rows), and the columns' gains in the trees.
+
+    A second row flags the columns that need trees.
+    """
+    prior, terms = prior_margins(label, folds), _Terms(blocks, allowed)
+    strength = np.sum(terms.correlate(label.derivatives(prior, folds.train_weight)[0]) ** 2, axis=1)
+    jobs: list[Any] = [partial(_early_stopped, terms, strength, label, folds, prior)]
+    gains, columns = np.zeros((2, len(allowed))), np.flatnonzero(allowed)
+    if not linear and len(columns):
+        n_rows = prior.shape[2]
+        limit = max(min(TREE_CELLS // prior[0].size, n_rows), 1)
+        # The best in any fold, so that no fold's test labels keep a column from its trees.
+        best = np.zeros(len(allowed))
+        np.maximum.at(best, terms.owner, strength.max(axis=0)[1:])
+        columns = columns[np.argsort(-best[columns], kind="stable")[:limit]]
+        jobs += boosting_jobs(_tree_input(blocks, columns), label, folds, prior)
+    changes, *batches = thread_map(lambda job: job(), jobs)
+    margins = stacked(changes, label, folds)
+    if batches:
+        changes.append(np.concatenate([batch.change for batch in batches]))
+        gains[0, columns] = sum(importance(batch.booster) for batch in batches) / len(prior)
+        without, margins = margins, stacked(changes, label, folds)
+        none, some, best = (_loss(label, folds, own) for own in (prior, without, margins))
+        # What the trees add to the linear models is shared out by the columns' gains in them.
+        added = (some - best) * gains[0] / (gains[0].sum() + 1e-30)
+        nat = label.dispersion(best / folds.n_scored)
+        gains[1] = added > max(MIN_IMPORTANCE * (none - best), MIN_NATS * nat)
+    return margins, gains
+
+
+def _loss(label: Label, folds: Folds, margins: Array) -> float:
+    """The held-out loss, summed over the rows."""
+    losses = label.take(folds.slots[0]).pointwise(folds.held_out(margins), folds.slot_weight)
+    return float(losses @ folds.slot_weight)
+
+
+def _early_stopped(
+    terms: "_Terms", strength: Array, label: Label, folds: Folds, prior: Array
+) -> list[Array]:
+    """Two linear models, regularised by early stopping. The second favours strong columns."""
+    scale = np.array([np.ones_like(strength), strength / (strength.mean(axis=1)[:, None] + 1e-20)])
+    scale[1] **= 2
+    scale[..., 0] = scale[..., 1:].max(axis=2)
+    design = Design(terms.predict, terms.correlate, lambda gradient: gradient * scale[:, :, None])
+    loss = partial(_loss, label, folds)
+    at_prior, best, least = loss(prior), {}, np.full(2, np.inf)
+    penalty = np.zeros((2, 1, strength.shape[1]))
+    for margins in descend(design, penalty, label, folds.train_weight, prior):
+        losses = [loss(own) for own in margins]
+        progress = least - losses
+        for i in np.flatnonzero(progress > 0):
+            best[i], least[i] = margins[i] - prior, losses[i]
+        if (progress <= MIN_PROGRESS * np.maximum(at_prior - least, 0)).all():
+            break
+    return list(best.values())
+
+
+class _Terms:
+    """A constant, the first term of each allowed number and the flags of each allowed category."""
+
+    def __init__(self, blocks: list[Block], allowed: Array) -> None:
+        self.parts: list[tuple[Any, Array]] = []  # each a matrix, and what its rows lack
+        owners = [np.empty(0, int)]
+        for block in blocks:
+            wanted, n_rows = allowed[block.columns], block.terms.shape[1]
+            if len(numbers := np.flatnonzero(wanted & ~block.categorical)):
+                whole = len(numbers) == len(wanted)
+                picked = slice(len(wanted)) if whole else numbers
+                self.parts.append((block.terms[picked], block.offset[picked]))
+                owners.append(block.columns[numbers])
+            size = np.diff(block.starts).reshape(block.count.shape)
+            if len(levels := np.flatnonzero(size * (wanted & block.categorical)[:, None])):
+                share = (size.ravel()[levels] / n_rows).astype(np.float32)
+                self.parts.append((2 * block.flags[levels], -2 * share))
+                owners.append(block.columns[levels // size.shape[1]])
+        self.owner, self.n_rows = np.concatenate(owners), blocks[0].terms.shape[1]
+
+    def correlate(self, stack: Array) -> Array:
+        vectors, totals = as_vectors([stack.reshape(-1, self.n_rows)])
+        sums = [matrix @ vectors + offset[:, None] * totals for matrix, offset in self.parts]
+        return np.vstack([totals, *sums]).T.reshape(*stack.shape[:-1], -1)
+
+    def predict(self, stack: Array) -> Array:
+        coef, first = stack.reshape(-1, stack.shape[-1]), 1
+        margins, level = np.zeros((len(coef), self.n_rows), np.float32), coef[:, 0].copy()
+        for matrix, offset in self.parts:
+            own = coef[:, first : (first := first + len(offset))]
+            margins += own @ matrix
+            level += own @ offset
+        return (margins + level[:, None]).reshape(*stack.shape[:-1], -1)
+
+
+def _tree_input(blocks: list[Block], columns: Array) -> Any:
+    """The bins of some columns. Trees break ties by position, so the order is kept."""
+    categorical = by_column(blocks, [block.categorical for block in blocks])
+    place = np.full(len(categorical), -1)
+    place[columns] = np.arange(len(columns))
+    codes = np.empty((len(columns), blocks[0].terms.shape[1]), np.float32)
+    for block in blocks:
+        if (wanted := place[block.columns] >= 0).any():
+            codes[place[block.columns[wanted]]] = block.codes(wanted)
+    return quantised(np.minimum(codes, TREE_LEVELS - 1, out=codes), categorical[columns])

@@ -1,0 +1,200 @@
+"""Which of a step's candidates are worth a cross-fit."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import chdtrc
+
+from cmiselect._core.cached import cached
+from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.sample import Columns
+from cmiselect._core.models.crossfit import CrossFit, Problem
+from cmiselect._core.projection import main_directions
+from cmiselect._core.proposals.components import find_components
+from cmiselect._core.proposals.pairs import TILE, Collinear, PairScan, pairable, scan_products
+from cmiselect._core.proposals.residuals import Context
+from cmiselect._core.proposals.scores import Scores, novelty, score_columns
+from cmiselect._core.proposals.survey import Survey, first_of_each, screen
+
+# A proposal is one feature, or several that enter together. A feature is one or more columns.
+Proposal: TypeAlias = tuple[Columns, ...]
+
+# A second feature competes if its score is at least this share of the best.
+CLOSE = 0.7
+# The wider look takes this many of the best by each opinion.
+WIDER = 3
+# A pair is cross-fitted only if fewer useless pairs than this would score as high.
+PAIR_LUCK = 0.1
+# When the evidence has stalled, the best score must be this far above luck to earn a cross-fit.
+STALLED_MARGIN = 8
+# A tie-break keeps up to this share of what the picks already explain, and discounts a column's
+# likeness to a pick by that power.
+MAX_KEPT, NOVELTY_POWER = 0.4, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The features of a table, and the one that each column belongs to."""
+
+    members: list[Columns]
+
+    @cached
+    def owner(self) -> Array:
+        columns = list(chain.from_iterable(self.members))
+        return np.repeat(np.arange(len(self.members)), list(map(len, self.members)))[np.argsort(columns)]
+
+    @cached
+    def single(self) -> Array:
+        """A mask of the columns that are a feature on their own."""
+        return np.bincount(self.owner)[self.owner] == 1
+
+    def of(self, columns: list[int]) -> Proposal:
+        """The features that some columns belong to."""
+        return tuple(dict.fromkeys(self.members[self.owner[j]] for j in columns))
+
+    def total(self, scores: Array) -> Array:
+        """A group scores as its best column, plus whatever its others score above zero."""
+        if len(self.members) == len(scores):
+            return scores
+        best = np.full(len(self.members), -np.inf)
+        np.maximum.at(best, self.owner, scores)
+        return np.minimum(best, 0) + np.bincount(self.owner, np.maximum(scores, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """The proposals of one step, given the cross-fit of the selected columns."""
+
+    problem: Problem
+    survey: Survey
+    features: Features
+    fit: CrossFit
+    known: Scores | None = None
+
+    @cached
+    def allowed(self) -> Array:
+        """A mask of the columns that could add something. The first of several copies stands in."""
+        unspent, single = self.survey.unspent(self.fit.columns), self.features.single
+        return first_of_each(self.survey.signatures, unspent & single) | (unspent & ~single)
+
+    @cached
+    def everyone(self) -> list[Proposal]:
+        """Every feature that could add something."""
+        return [(self.features.members[i],) for i in np.unique(self.features.owner[self.allowed])]
+
+    @cached
+    def count(self) -> int:
+        return len(np.unique(self.features.owner[self.allowed]))
+
+    @property
+    def luck(self) -> float:
+        """The expected maximum of the nats that the candidates gain in all, if all are useless."""
+        return float(np.log(self.count))
+
+    def finalists(self, stalled: bool) -> list[Proposal]:
+        """The best by score and any close second, and the best by the reference model's trees."""
+        best = self._by_feature(self.scores.with_products).max()
+        bar = max(CLOSE * best, 2 * self.luck + stalled * STALLED_MARGIN)
+        found = self._best(self.scores.with_products, 2, bar)
+        if not stalled:
+            found += self._best(self.survey.reference.importance, 1, max(bar, 4 * self.luck))
+        return list(dict.fromkeys(found))
+
+    def leaders(self) -> list[Proposal]:
+        """The two best by score."""
+        return self._best(self.scores.with_products, 2)
+
+    def tie_break(self, gained: float) -> Proposal:
+        """The feature to take when no gain stands out from luck, after picks that gained some nats.
+
+        Columns are scored against the mean of the label and the reference model's predictions,
+        which has less noise. The fewer nats the picks rest on, the less of them is taken out of
+        it, as a column that confirms them is then a better bet than the luckiest new one.
+        """
+        sample, context = self.problem.sample, self._context
+        weight, targets = sample.folds.scored_weight.astype(np.float32), []
+        kept = min(np.sqrt(self.luck / max(gained, 1e-9)), MAX_KEPT)
+        pairs = zip(self.problem.outputs, self.fit.held_out, strict=True)
+        for ((label, _), own), mean in zip(pairs, self.survey.reference.means, strict=True):
+            prior = np.repeat(label.prior(weight[None])[0].astype("f"), len(weight), axis=1)
+            at_prior, now = (label.mean(margin, weight) for margin in (prior, own.margin))
+            soft = ((label.target + mean) / 2 - at_prior) * weight
+            rest = context.outside(soft - (1 - kept / MAX_KEPT) * (now - at_prior) * weight)
+            targets.append((kept * soft + (1 - kept) * rest).astype(np.float32))
+        plain = replace(context, columns=(), basis=context.basis[:1])
+        scores = score_columns(sample, self.survey.blocks, plain, np.vstack(targets), weight**2)[0]
+        scores = scores - scores.min()
+        if context.columns:
+            trends = np.array([sample.coded(j).trend for j in context.columns])
+            scores *= novelty(self.survey.blocks, trends) ** NOVELTY_POWER
+        return self._best(scores[: self.problem.n_columns], 1)[0]
+
+    def runners_up(self) -> list[Proposal]:
+        """The features to try before giving up."""
+        found = [self._best(opinion, WIDER, 2 * self.luck - 4) for opinion in self.scores]
+        found.append(self._best(self.survey.reference.importance, 2, 2 * self.luck))
+        return list(dict.fromkeys(chain.from_iterable(found)))
+
+    def collinear_pair(self) -> list[Proposal]:
+        """The pair, if any, whose difference comes close to the best single feature."""
+        scan = self.survey.collinear.scan(self._context, self._residuals)
+        return self._pairs([scan], CLOSE * self.scores.with_products[self.allowed].max())[:1]
+
+    def pairs(self) -> tuple[list[Proposal], str]:
+        """The best pairs by their product or their difference, and a note if not all were seen."""
+        sample, blocks = self.problem.sample, self.survey.blocks
+        columns = pairable(blocks, np.where(self.allowed, self.scores.with_products, -np.inf))
+        # With fewer rows, not even a perfect interaction would stand out among so many pairs.
+        if len(columns) < 2 or sample.n_rows < 10 * self.luck:
+            return [], ""
+        collinear = self.survey.collinear
+        if len(columns) > TILE:
+            collinear = Collinear.find(sample, blocks, columns[: 4 * TILE])
+        scans = [collinear.scan(self._context, self._residuals)]
+        if not self.problem.model.linear:
+            scans.append(scan_products(sample, blocks, columns, self._residuals))
+        return self._pairs(scans, 0)[:2], scans[-1].note
+
+    def components(self, proxies: Columns) -> list[Proposal]:
+        """Sets of features of which some selected columns are noisy sums or copies."""
+        sample, blocks = self.problem.sample, self.survey.blocks
+        found = find_components(sample, blocks, proxies, self._context.columns, self.allowed)
+        return list(dict.fromkeys(map(self.features.of, found.values())))
+
+    @cached
+    def scores(self) -> Scores:
+        """Every column's score; minus infinity if it can add nothing."""
+        if self.known is not None:
+            return self.known
+        scores = screen(self.problem, self.survey.blocks, self.fit) if self.count else np.zeros((2, 1))
+        return Scores(*np.where(self.allowed, scores, -np.inf))
+
+    @cached
+    def _context(self) -> Context:
+        return Context.of(self.problem.sample, self.fit.columns, self.problem.model.linear)
+
+    @cached
+    def _residuals(self) -> Array:
+        """The main directions of all outputs' residuals."""
+        return main_directions(self._context.outside(self.problem.residuals(self.fit)))
+
+    def _by_feature(self, scores: Array) -> Array:
+        return self.features.total(np.where(self.allowed, scores, -np.inf))
+
+    def _best(self, scores: Array, count: int, bar: float = -np.inf) -> list[Proposal]:
+        """The best features above a bar. Ties go to the lower position."""
+        scores = self._by_feature(scores)
+        order = np.argsort(-scores, kind="stable")[:count]
+        return [(self.features.members[i],) for i in order if scores[i] > bar]
+
+    def _pairs(self, scans: list[PairScan], bar: float) -> list[Proposal]:
+        """The pairs that beat a bar and luck, best first, each with its stronger feature first."""
+        pairs = np.concatenate([scan.pairs for scan in scans])
+        statistics = np.concatenate([scan.statistics for scan in scans])
+        good = self.allowed[pairs].all(axis=1) & (statistics > bar)
+        good &= chdtrc(1, statistics) * self.count**2 / 2 < PAIR_LUCK
+        ranked = pairs[good][np.argsort(-statistics[good], kind="stable")].tolist()
+        ordered = (sorted(pair, key=lambda j: -self.scores.with_products[j]) for pair in ranked)
+        return list(dict.fromkeys(map(self.features.of, ordered)))

@@ -1,0 +1,67 @@
+"""Tell whether a label's whole numbers are codes for classes, or amounts."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import chdtrc
+from scipy.stats import rankdata
+
+from cmiselect._core.data.matrix import Array, Matrix
+
+# Up to this many values are classes, and more than that many are amounts.
+FEW_VALUES, MANY_VALUES = 10, 100
+# Codes have this many rows each on average, and use this share of the numbers in their range.
+ROWS_PER_CODE, UNBROKEN_SHARE = 3, 0.9
+# Codes differ from counts in that their highest value has this share of an average one's rows.
+LAST_CODE_SHARE = 0.1
+# The columns are asked on this many rows, and this many cells at most.
+ROWS, CELLS = 3000, 1_000_000
+# The level at which the columns' evidence counts.
+LEVEL = 1e-3
+
+
+def are_classes(distinct: Array, codes: Array, matrix: Matrix | None) -> bool:
+    """Whether rising values, at which ``codes`` points, are classes. Weights play no part."""
+    if len(distinct) == 2:
+        return True
+    if (distinct != np.floor(distinct)).any():
+        return False
+    span = float(distinct[-1]) - float(distinct[0]) + 1
+    repeated = len(distinct) <= min(MANY_VALUES, len(codes) / ROWS_PER_CODE)
+    if len(distinct) <= FEW_VALUES:
+        # In a handful of rows, even prices take few values; but they are far apart.
+        return bool(repeated or span <= 2 * FEW_VALUES)
+    if not repeated:
+        return False
+    if matrix is not None and (ordered := order_matters(codes, matrix)) is not None:
+        return not ordered
+    count = np.bincount(codes)
+    unbroken = distinct[0] in (0, 1) and len(distinct) > UNBROKEN_SHARE * span
+    return bool(unbroken and count[-1] >= LAST_CODE_SHARE * count.mean())
+
+
+def order_matters(codes: Array, matrix: Matrix) -> bool | None:
+    """Whether rows with neighbouring codes are alike; None if the columns cannot tell.
+
+    The Kruskal-Wallis statistic of each column is split into the part that a cubic in the code's
+    rank explains, and the lack of fit. The order matters if the cubic holds most of the signal.
+    """
+    rows = np.sort(np.random.default_rng(0).permutation(len(codes))[:ROWS])
+    columns = np.unique(np.linspace(0, matrix.n_columns - 1, CELLS // len(rows)).astype(int))
+    part = matrix.take_rows(rows)
+    ranks = rankdata(np.nan_to_num([part.column(j) for j in columns], nan=-np.inf), axis=1)
+    ranks = (ranks - ranks.mean(axis=1, keepdims=True)) / (ranks.std(axis=1, keepdims=True) + 1e-12)
+    _, codes, count = np.unique(codes[rows], return_inverse=True, return_counts=True)
+    flags = sparse.csr_array((count[codes] ** -0.5, codes, np.arange(len(codes) + 1)))
+    sums, degree = ranks @ flags, min(3, (len(count) - 1) // 3)
+    powers = np.vander(np.cumsum(count) / len(codes) - 0.5, degree + 1, increasing=True)
+    basis = np.linalg.qr(powers * np.sqrt(count)[:, None])[0]
+    smooth, rough_df = np.sum((sums @ basis) ** 2, axis=1), len(count) - 1 - degree
+    rough = np.sum(sums**2, axis=1) - smooth
+    if degree == 0:
+        return None
+    telling = np.minimum(chdtrc(degree, smooth), chdtrc(rough_df, rough)) < LEVEL / len(columns)
+    if not telling.any():
+        return None
+    smooth, rough = np.sum(smooth[telling] - degree), np.sum(rough[telling] - rough_df)
+    # Among unordered classes the cubic holds its share of the degrees of freedom.
+    return bool(smooth > (smooth + rough) * (0.3 + degree / (len(count) - 1)))
