@@ -4,7 +4,6 @@ import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
@@ -34,7 +33,7 @@ class Column:
     levels: Array | None = None
     spelling: str | None = None  # how the values were written, if they came as text
 
-    @cached_property
+    @property
     def level_numbers(self) -> Array:
         """A float for each level, in the same order, and spaced alike where floats allow."""
         assert self.levels is not None
@@ -130,7 +129,10 @@ def _from_distinct(
     cells: Iterable[Any], codes: Array, name: str, category: bool, spelling: str | None
 ) -> Column:
     values = [_cell(cell) for cell in cells]
-    return _categories(values, codes) if category else _infer(values, codes, name, spelling)
+    try:
+        return _categories(values, codes) if category else _infer(values, codes, name, spelling)
+    except OverflowError as error:
+        raise ValueError(f"{name} holds a value that is out of range: {error}.") from None
 
 
 def _cell(value: Any) -> Any:
@@ -150,7 +152,7 @@ def _infer(values: list[Any], codes: Array, name: str, known: str | None) -> Col
     spelling = None
     present = [i for i, value in enumerate(values) if value is not None]
     if any(isinstance(values[i], str) for i in present):
-        reading = read_text([str(values[i]) for i in present], name, known)
+        reading = read_text([values[i] for i in present], name, known)
         if reading is None:
             return _categories(values, codes)
         spelling, parsed = reading[0], dict(zip(present, reading[1], strict=True))
@@ -190,7 +192,7 @@ def _date(value: Any) -> np.datetime64:
     if hasattr(value, "to_datetime64"):  # a pandas timestamp, which may hold nanoseconds
         return value.to_datetime64()
     if getattr(value, "tzinfo", None) is not None:
-        value = value.astimezone(dt.UTC).replace(tzinfo=None)
+        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(value.utcoffset())
     return np.datetime64(value)
 
 

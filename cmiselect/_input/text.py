@@ -1,144 +1,137 @@
-"""Recognise numbers and dates that arrive as text."""
+"""Read text as numbers or dates, where it has one reading that keeps distinct values distinct."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import islice
 from typing import Any
 
-# Among numbers or dates, these words mean a missing value.
-GAP_WORDS = frozenset(
-    {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nil", "missing", "unknown"}
-    | {"?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n"}
-    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+# Among numbers or dates, these marks mean a missing value.
+GAP_MARKS = frozenset(
+    {"na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "?", ".", "-", "--", "\u2013", "\u2014"}
+    | {"\\n", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
+# So does one of these words, but two of them may be two different answers.
+GAP_WORDS = frozenset({"none", "nil", "missing", "unknown"})
 # This many distinct numbers or dates, with at most that many other words, are not a category.
 MANY_VALUES, FEW_STRAYS = 20, 5
 
-_CURRENCY = "$€£¥₹"
-_DECORATED = re.compile(
-    rf"(?P<open>\()?(?P<before>[-+]?)[{_CURRENCY}]?\s*(?P<sign>[-+]?)"
-    rf"(?P<digits>[\d.,'\N{{RIGHT SINGLE QUOTATION MARK}}\s]*\d[.,]?(?:[eE][-+]?\d+)?)"
-    rf"\s*[{_CURRENCY}%]?(?P<after>-?)(?(open)\))"
-)
-_GROUPED = {
-    "point": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[,' ]\d{3})+)(?:\.\d*)?(?:e.+)?"),
-    "comma": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?(?:e.+)?"),
+_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+_ASCII |= str.maketrans("\u2212\u2019\uffe1\uffe5", "-'£¥")
+_AMOUNT = r"(\()?[-+]?[$€£¥₹]? ?[-+]?(?P<digits>{}(?:e[-+]?\d+)?|inf|infinity) ?[$€£¥₹%]?-?(?(1)\))"
+_NUMBERS = {
+    "point": re.compile(_AMOUNT.format(r"(?:\d*|[1-9]\d?\d?(?:,\d\d)*(?:[,' ]\d{3})+)(?:\.\d*)?")),
+    "comma": re.compile(_AMOUNT.format(r"(?:\d*|[1-9]\d?\d?(?:[.' ]\d{3})+)(?:,\d*)?")),
 }
+# Plain decimals, and thousands after a dollar or pound sign, have a decimal point by custom.
+_CUSTOMS = (re.compile(r"[-+($£]*\d+\.\d+[%)]?"), re.compile(r"[-+(]*[$£][-+ \d,]+\)?"))
 _DAYS = (
-    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
-    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y", "%d%b%Y"),
+    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y", "%d%b%Y"),
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_DATE_LIKE = re.compile(r"(?=.*\d{4}|\w+[-/]\w+[-/]\d)(\w+[-/., ]+\w|\d\d[A-Za-z])[\w\s:+,./-]*")
-# A weekday in front of a date, or UTC after it, changes nothing.
-_DATE_EXTRAS = re.compile(
-    r"^(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?,? | (utc|gmt)$", re.IGNORECASE
-)
-_CLOCK = re.compile(r"\d?\d:\d\d(:\d\d)?")
-_DATE_SPELLINGS = ("iso", *(day + time for day in _DAYS for time in _TIMES))
+_DATES = ("iso", *(day + time for day in _DAYS for time in _TIMES))
+_DATE_LIKE = re.compile(r"(?=.*\d{4}|\w+[-/]\w+[-/]\d)(\w+[-/., ]+\w|\d\d[A-Za-z])[\w :+,./-]*")
+_EXTRAS = re.compile(r"(?i)^(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?,? | (utc|gmt)$")
 
 
 def read_text(
-    words: list[str], name: str, known: str | None = None
+    cells: list[Any], name: str, known: str | None = None
 ) -> tuple[str, list[Any]] | None:
-    """The spelling and values of distinct words that are all numbers or dates; else None.
+    """The spelling and values of distinct cells, with None for gaps; or None for a category.
 
-    A ``known`` spelling is preferred wherever it fits. Words for a gap become None.
+    A ``known`` spelling, from an earlier fit, is used wherever it fits.
     """
-    real = [word for word in words if word.lower() not in GAP_WORDS]
-    if not real:
-        return None if known is None else (known, [None] * len(words))
-    readings: dict[str, list[Any]] = {}
-    strays: list[str] = []
-    for spelling in _spellings(real, known):
-        values, failed = _read_all(real, spelling)
-        if not failed:
-            readings[spelling] = values
-            if spelling in (known, "iso") or (spelling == "point" and _surely_point(real)):
-                break
-        elif len(failed) <= FEW_STRAYS and len(values) >= (1 if spelling == known else MANY_VALUES):
-            strays = min(strays or failed, failed, key=len)
-    if not readings:
-        if strays:
-            raise ValueError(
-                f"{name} holds numbers or dates as text, but also {strays}. Replace those with "
-                "values or NaN, or make the column a category."
-            )
+    texts = [str(cell) for cell in cells]
+    words = [text for text in texts if not _gap(text)]
+    if known is not None and len(values := _read(words, known)[0]) == len(words):
+        return known, [values.get(text) for text in texts]
+    attempts = {spelling: _read(words, spelling) for spelling in _spellings(words)}
+    readings = {spelling: values for spelling, (values, strays) in attempts.items() if not strays}
+    if readings:
+        spelling, values = next(iter(readings.items()))
+        doubt = _second_reading(readings) or (None if known else _clash(cells, values))
+        if doubt is None:
+            return spelling, [values.get(text) for text in texts]
+    else:
+        values, strays = min(attempts.values(), key=lambda pair: len(pair[1]), default=({}, []))
+        if len(strays) > FEW_STRAYS:
+            return None
+        doubt = f"holds numbers or dates as text, but also {strays}"
+    if len(values) < (1 if known else MANY_VALUES):
         return None
+    raise ValueError(
+        f"{name} {doubt}. Convert it first, as with the thousands=, decimal=, na_values= or "
+        "date_format= options of pandas.read_csv, or make the column a category."
+    )
+
+
+def _gap(text: str) -> str | None:
+    """The kind of gap that a text stands for, if any."""
+    text = text.lower()
+    return "mark" if text in GAP_MARKS else text if text in GAP_WORDS else None
+
+
+def _spellings(words: list[str]) -> tuple[str, ...]:
+    if all(map(str.isdigit, words)):  # with leading zeros they are codes, such as postcodes
+        return ("point",) if words and not any(w[0] == "0" and w[2:] for w in words) else ()
+    dated = any(map(_DATE_LIKE.fullmatch, words[: FEW_STRAYS + 1]))
+    return (*_NUMBERS, "clock", *(_DATES if dated else ()))
+
+
+def _second_reading(readings: dict[str, dict[str, Any]]) -> str | None:
     (spelling, values), *others = readings.items()
-    for _, other in others:
-        for word, a, b in zip(real, values, other, strict=True):
-            if a != b:
-                raise ValueError(
-                    f"{name} is ambiguous: {word!r} could be {a} or {b}. Convert it first, as with "
-                    "the thousands=, decimal= or date_format= options of pandas.read_csv, or make "
-                    "the column a category."
-                )
-    lookup = dict(zip(real, values, strict=True))
-    return spelling, [lookup.get(word) for word in words]
+    if spelling == "point" and any(all(map(form.fullmatch, values)) for form in _CUSTOMS):
+        return None
+    if "%y" in spelling:  # spreadsheets put the years 30 to 68 a century before Python does
+        earlier = {w: d.replace(year=d.year - 100) for w, d in values.items() if d.year >= 2030}
+        others.append((spelling, earlier))
+    rivals = ((w, v) for _, other in others for w, v in other.items() if v != values[w])
+    return next((f"is ambiguous: {w!r} could be {values[w]} or {v}" for w, v in rivals), None)
 
 
-def _spellings(words: list[str], known: str | None) -> Iterator[str]:
-    if known is not None:
-        yield known
-    # Numbers with leading zeros are codes, such as postcodes.
-    if known in _GROUPED or not all(map(str.isdigit, words)) or not any(map(_padded, words)):
-        yield from _GROUPED
-    if sum(bool(_DATE_LIKE.fullmatch(word)) for word in words[: 2 * FEW_STRAYS]) * 2 >= min(
-        len(words), 2 * FEW_STRAYS
-    ):
-        yield from _DATE_SPELLINGS
-    if all(map(_CLOCK.fullmatch, words)):
-        yield "clock"
+def _clash(cells: list[Any], values: dict[str, Any]) -> str | None:
+    """Two texts that would become one value, or that are in different units."""
+    by_value: dict[str, str] = {}
+    by_unit: dict[str, str] = {}
+    for text in (cell for cell in cells if isinstance(cell, str)):
+        first = by_value.setdefault(repr(values.get(text)), text)
+        if first != text and (text in values or _gap(first) != _gap(text)):
+            return f"has both {first!r} and {text!r}, which would become one value"
+        if values.get(text) and not isinstance(values[text], datetime):
+            by_unit.setdefault(re.sub("[^$€£¥₹%:]", "", text.translate(_ASCII)), text)
+    if len(by_unit) > 1:
+        return "has both {!r} and {!r}, which may be in different units".format(*by_unit.values())
+    return None
 
 
-def _surely_point(words: list[str]) -> bool:
-    """Whether a reader of CSV files would take the words as they are, or they count dollars."""
-    return not any("," in word for word in words) or any(sign in words[0] for sign in "$£")
-
-
-def _padded(word: str) -> bool:
-    return len(word) > 2 and word.startswith("0")
-
-
-def _read_all(words: list[str], spelling: str) -> tuple[list[Any], list[str]]:
-    """The values, and the first few words that do not fit."""
-    values: list[Any] = []
-
-    def failures() -> Iterator[str]:
-        for word in words:
-            try:
-                values.append((_number if spelling in _GROUPED else _date)(word, spelling))
-            except ValueError:
-                yield word
-
-    return values, list(islice(failures(), FEW_STRAYS + 1))
+def _read(words: list[str], spelling: str) -> tuple[dict[str, Any], list[str]]:
+    """The values of the words that fit a spelling, and the first few that do not."""
+    values, strays = {}, []
+    for word in words:
+        try:
+            values[word] = (_number if spelling in _NUMBERS else _date)(word, spelling)
+        except ValueError:
+            strays.append(word)
+            if len(strays) > FEW_STRAYS:
+                break
+    return values, strays
 
 
 def _number(word: str, spelling: str) -> float:
-    word = unicodedata.normalize("NFKC", word).replace("\N{MINUS SIGN}", "-")
-    if word.lstrip("+-").lower() in ("inf", "infinity"):
-        return float(word)
-    if (parts := _DECORATED.fullmatch(word)) is None:
+    word = word.translate(_ASCII).lower()
+    if len(word) > 300 or (parts := _NUMBERS[spelling].fullmatch(word)) is None:
         raise ValueError(word)
-    digits = re.sub(r"[\s\N{RIGHT SINGLE QUOTATION MARK}]", " ", parts["digits"].lower())
-    if not _GROUPED[spelling].fullmatch(digits):
-        raise ValueError(word)
-    digits = re.sub("[,' ]" if spelling == "point" else "[.' ]", "", digits).replace(",", ".")
-    value = int(digits) if digits.isdigit() else float(digits)
-    negative = parts["open"] or "-" in (parts["before"], parts["sign"], parts["after"])
-    return -value if negative else value
+    digits = re.sub("[,' ]" if spelling == "point" else "[.' ]", "", parts["digits"])
+    value = int(digits) if digits.isdigit() and digits[15:] else float(digits.replace(",", "."))
+    return -value if re.search(r"\(|(?<!e)-", word) else value
 
 
 def _date(word: str, spelling: str) -> datetime | timedelta:
     if spelling == "clock":
-        if not _CLOCK.fullmatch(word):
+        if not (parts := re.fullmatch(r"(\d?\d):([0-5]\d)(?::([0-5]\d))?", word)):
             raise ValueError(word)
-        hours, minutes, seconds = map(int, f"{word}:0".split(":")[:3])
+        hours, minutes, seconds = map(int, parts.groups("0"))
         return timedelta(hours=hours, minutes=minutes, seconds=seconds)
-    word = _DATE_EXTRAS.sub("", word)
+    word = _EXTRAS.sub("", word)
     if spelling == "iso":
         return datetime.fromisoformat(word + "-01" if re.fullmatch(r"\d{4}-\d\d", word) else word)
     return datetime.strptime(re.sub(r"[-/., ]+", " ", word), spelling)
