@@ -19,7 +19,7 @@ def as_container(X: Any) -> Container:
     """Check that X is a table with rows and columns, and leave its values as they are."""
     X = nw.from_native(_checked_names(native(X)), pass_through=True)
     if isinstance(X, nw.LazyFrame):
-        raise TypeError("X is a lazy frame. Call its collect() or compute() method first.")
+        raise TypeError("This call takes no lazy frame. Use its collect() or compute() first.")
     if isinstance(X, nw.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"X has {X.shape[0]} sample(s) and {X.shape[1]} feature(s).")
@@ -52,7 +52,7 @@ def as_columns(data: Any, name: str) -> Any:
 
 
 def native(X: Any) -> Any:
-    """A table in a form from which scikit-learn reads the number and names of its columns."""
+    """A table as an object of the user's own library."""
     return nw.to_native(X, pass_through=True)
 
 
@@ -70,8 +70,10 @@ def _as_array(data: Any) -> Array:
     """NumPy alone would drop a mask, turn numbers beside text into text, and round integers."""
     if np.ma.isMaskedArray(data):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    if hasattr(data, "__array__"):
+        return np.asarray(data)
+    cells = np.asarray(data, dtype=object)
+    if any(issubclass(kind, str | bytes) for kind in set(map(type, cells.flat))):
+        return cells
     array = np.asarray(data)
-    if isinstance(data, np.ndarray):
-        return array
-    rounded = array.dtype.kind == "f" and beyond_exact(array).any()
-    return np.asarray(data, dtype=object) if rounded or array.dtype.kind in "US" else array
+    return cells if array.dtype.kind == "f" and beyond_exact(array).any() else array

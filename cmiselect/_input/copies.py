@@ -69,9 +69,12 @@ def _row_keys(matrix: Matrix) -> tuple[Array, list[int]]:
     salt = np.random.default_rng(0).integers(1 << 63, size=matrix.n_columns, dtype=np.uint64) | 1
     keys = np.zeros(matrix.n_rows, np.uint64)
     if isinstance(matrix.storage, sparse.csc_array):
-        entries = _mix(matrix.storage.data) * np.repeat(salt, np.diff(matrix.storage.indptr))
-        np.add.at(keys, matrix.storage.indices, entries)
-        return keys, []
+        stored = np.diff(matrix.storage.indptr)
+        full = np.flatnonzero(stored >= matrix.n_rows - 1).tolist()
+        identifiers = [j for j in full if _is_identifier(matrix.column(j))]
+        salt[identifiers] = 0
+        np.add.at(keys, matrix.storage.indices, _mix(matrix.storage.data) * np.repeat(salt, stored))
+        return keys, identifiers
     rows, identifiers = np.arange(matrix.n_rows), []
     for j, column in enumerate(matrix.storage):
         if _is_identifier(column):

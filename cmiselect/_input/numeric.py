@@ -43,6 +43,9 @@ def split_numeric(data: Any, categories: Collection[int]) -> tuple[Any, dict[int
     elif is_plain(data):
         storage = list(data.T)
     awkward = [j for j in range(n_columns) if storage[j] is None or j in categories]
+    if isinstance(data, nw.DataFrame):
+        labels = data.columns  # narwhals lists them all again for each column taken by position
+        return storage, {j: data.get_column(labels[j]) for j in awkward}
     return storage, {j: data[:, j] for j in awkward}
 
 

@@ -79,14 +79,18 @@ def read_depth(value: Any, n_features: int) -> int | None:
 
 def column_positions(columns: Any, names: Sequence[str], parameter: str) -> list[int]:
     """Positions for column names, positions or a mask. An integer is always a position."""
-    if columns is None:
-        return []
+    index = {name: j for j, name in enumerate(names)}
+    return [] if columns is None else _positions(columns, names, index, parameter)
+
+
+def _positions(
+    columns: Any, names: Sequence[str], index: dict[str, int], parameter: str
+) -> list[int]:
     items = list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
             raise ValueError(f"{parameter} is a mask of {len(items)} for {len(names)} columns.")
         return np.flatnonzero(items).tolist()
-    index = {name: j for j, name in enumerate(names)}
     positions = []
     for item in items:
         if isinstance(item, str) and item in index:
@@ -108,8 +112,9 @@ def read_features(feature_groups: Any, names: Sequence[str]) -> list[tuple[int, 
         raise ValueError(f"feature_groups must be lists of columns; got {feature_groups!r}.")
     features = []
     grouped: set[int] = set()
+    index = {name: j for j, name in enumerate(names)}
     for group in () if groups is None else groups:
-        members = column_positions(group, names, "feature_groups") if _is_list(group) else []
+        members = _positions(group, names, index, "feature_groups") if _is_list(group) else []
         if not members:
             raise ValueError(f"Each of feature_groups must be a list of columns; got {group!r}.")
         if shared := grouped.intersection(members):

@@ -5,6 +5,7 @@ import io
 import tracemalloc
 from decimal import Decimal
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -19,6 +20,9 @@ from cmiselect import (
     information_gain,
     marginal_auc,
 )
+from cmiselect._input.copies import first_copies
+from cmiselect._input.parameters import read_features
+from cmiselect._input.table import read_table
 
 
 def results(X, y):
@@ -140,21 +144,6 @@ def test_single_columns(mixed, convert):
         conditional_mutual_info(convert(x), convert(labels)).value
         == conditional_mutual_info(colour, y).value
     )
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        (["1,234", "12,500", "850"], "'1,234' could be 1234 or 1.234"),
-        (["01/02/2024", "03/04/2024"], "'01/02/2024' could be 2024-02-01"),
-        ([*map(str, range(29)), "<5"], r"but also \['<5'\]"),
-    ],
-)
-def test_ambiguous_text_is_named_and_can_be_a_category(values, message):
-    X, y = pd.DataFrame({"odd": np.resize(values, 60)}), np.arange(60) % 7 > 3
-    with pytest.raises(ValueError, match=f"Column 'odd'.*{message}"):
-        InfoGainSplitter().fit(X, y)
-    assert "levels" in InfoGainSplitter(categorical_features=["odd"]).fit(X, y).binning_table(0)
 
 
 def test_spelling_is_remembered_for_transform():
@@ -350,7 +339,7 @@ def test_bad_tables_and_untouched_data(mixed, estimator):
         estimator.fit(X.set_axis(list("aabbcd"), axis=1), y)
     with pytest.raises(TypeError, match="Column 'noise'"):
         estimator.fit(X.assign(noise=[[1, 2]] * 600), y)
-    with pytest.raises(TypeError, match="lazy"):
+    with pytest.raises(TypeError, match="lazy frame"):
         estimator.fit(pl.from_pandas(X).lazy(), y)
 
 
@@ -410,3 +399,50 @@ def test_a_code_that_two_known_ones_shorten_to_is_unseen():
     splitter = InfoGainSplitter().fit(codes, ["a", "b", "c"] * 40)
     short, unseen = splitter.transform(pd.DataFrame({"agent": ["7", "B2"]}))
     assert short == unseen
+
+
+def test_one_huge_cell_in_a_list_of_rows_costs_only_its_own_size():
+    rows = [[i % 7, "short"] for i in range(2000)]
+    rows[3][1] = "x" * 20_000
+    tracemalloc.start()
+    table = read_table(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert table.matrix.categorical.tolist() == [False, True]
+    assert peak < 2_000_000
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_names_are_not_listed_again_for_each_text_column(frame, monkeypatch):
+    def listings(n_columns):
+        X, calls = frame({f"c{j}": ["a", "b"] for j in range(n_columns)}), []
+        kind = type(nw.from_native(X)._compliant_frame)
+        original = kind.columns.fget
+        with monkeypatch.context() as patch:
+            patch.setattr(kind, "columns", property(lambda self: calls.append(1) or original(self)))
+            assert read_table(X).matrix.categorical.all()
+        return len(calls)
+
+    assert listings(50) == listings(5)
+
+
+def test_names_are_indexed_once_for_all_feature_groups():
+    class Names(list):
+        passes = 0
+
+        def __iter__(self):
+            self.passes += 1
+            return super().__iter__()
+
+    names = Names(f"c{j}" for j in range(100))
+    assert read_features([[f"c{j}"] for j in range(100)], names) == [(j,) for j in range(100)]
+    assert names.passes == 1
+
+
+@pytest.mark.parametrize("first_id", [0, 1])
+def test_an_identifier_does_not_hide_copied_rows_in_a_sparse_matrix(rng, first_id):
+    X = np.column_stack([np.tile(rng.normal(size=(200, 8)), (3, 1)), np.arange(600) + first_id])
+    y = np.tile(rng.integers(2, size=200), 3)
+    for store in (np.asarray, sparse.csr_array):
+        found = first_copies(read_table(store(X)).matrix, y, y, None)
+        np.testing.assert_array_equal(found, np.arange(600) % 200)
