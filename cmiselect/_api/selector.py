@@ -7,14 +7,16 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from cmiselect._api.search import feature_name, search_table
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.search.path import Row, flatten
-from cmiselect._input.container import as_container, native
-from cmiselect._input.output import put_columns, take_columns
+from cmiselect._input.lazy.reading import load
+from cmiselect._input.names import check_columns
+from cmiselect._input.output import restore_columns, select_columns
 from cmiselect._input.table import read_table
 
 
@@ -148,7 +150,8 @@ class CMISelector(SelectorMixin, BaseEstimator):
         Parameters
         ----------
         X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
-            The candidate columns.
+            The candidate columns. For a lazy frame of polars, Dask or DuckDB, the other
+            arguments are names of its columns, and about 250,000 rows are drawn if it has more.
         y : array-like of shape (n_samples,)
             The label.
         groups : array-like of shape (n_samples,), default=None
@@ -162,8 +165,13 @@ class CMISelector(SelectorMixin, BaseEstimator):
         self : CMISelector
             The fitted selector.
         """
+        ordered = isinstance(self.cv, TimeSeriesSplit)
+        data = load(X, y, groups, sample_weight, self.random_state, ordered=ordered)
+        X, y, groups, sample_weight = data[:4]
         table = read_table(X, self.categorical_features)
-        validate_data(self, native(X), skip_check_array=True)
+        check_columns(self, X, reset=True)
+        self.n_samples_used_ = table.matrix.n_rows
+        self.n_samples_in_ = data.n_rows or self.n_samples_used_
         path, task = search_table(self, table, X, y, groups, sample_weight)
         rows = path.rows
         self.selected_ = np.array(flatten(row.feature for row in rows), dtype=np.intp)
@@ -177,23 +185,22 @@ class CMISelector(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """Keep the selected columns, in their order in ``X`` and with their values untouched.
+        """Keep the selected columns, in their order in ``fit`` and with their values untouched.
 
         Parameters
         ----------
         X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
-            The same columns as in ``fit``.
+            The same columns as in ``fit``, or a frame of just the selected ones, in any order.
+            A lazy frame needs the selected columns, and may have any others.
 
         Returns
         -------
         X_selected : ndarray, sparse matrix or dataframe
-            Under ``set_output``, a frame keeps its types and index.
+            Under ``set_output``, a frame keeps its types and index. A lazy frame stays lazy.
         """
         check_is_fitted(self)
-        data = as_container(X)
-        validate_data(self, native(data), skip_check_array=True, reset=False)
         library = getattr(self, "_output", None) or get_config()["transform_output"]
-        return take_columns(data, np.flatnonzero(self.support_), library)
+        return select_columns(self, X, library)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put the selected columns back in their places, with zeros in the others.
@@ -208,7 +215,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
         X_original : ndarray or sparse matrix of shape (n_samples, n_features)
             ``X`` with columns of zeros inserted.
         """
-        return put_columns(X, self.get_support())
+        return restore_columns(self, X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what ``transform`` returns.

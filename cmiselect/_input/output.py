@@ -1,6 +1,9 @@
 """Hand columns back to the user with their values untouched."""
 
-from typing import Any
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -9,6 +12,38 @@ from scipy import sparse
 from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import beyond_exact
 from cmiselect._input.container import Container, as_container
+from cmiselect._input.lazy.base import Engine
+from cmiselect._input.lazy.engines import engine_of
+from cmiselect._input.names import check_columns, check_labels
+
+Transformer = TypeVar("Transformer", bound=type)
+
+
+def keeps_lazy(cls: Transformer) -> Transformer:
+    """Let a transformer's lazy frames past ``set_output``, which would collect them."""
+
+    def bypassing(wrapped: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(wrapped)
+        def method(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+            run = wrapped if engine_of(X) is None else inspect.unwrap(wrapped)
+            return run(self, X, *args, **kwargs)
+
+        return method
+
+    for name in ("transform", "fit_transform"):
+        setattr(cls, name, bypassing(getattr(cls, name)))
+    return cls
+
+
+def select_columns(selector: Any, X: Any, library: str) -> Any:
+    """The kept columns of a whole table, of a frame of just those, or of a lazy frame."""
+    kept = np.flatnonzero(selector.support_)
+    if (engine := engine_of(X)) is not None:
+        return _select_lazily(selector, engine, kept)
+    data = as_container(X)
+    if (found := _only_kept(selector, data)) is None:
+        check_columns(selector, data, reset=False)
+    return take_columns(data, kept if found is None else found, library)
 
 
 def take_columns(data: Container, columns: Array, library: str) -> Any:
@@ -25,6 +60,14 @@ def take_columns(data: Container, columns: Array, library: str) -> Any:
     return chosen.to_polars() if library == "polars" else _to_array(chosen)
 
 
+def restore_columns(selector: Any, X: Any) -> Any:
+    """The kept columns in their places among zeros. Those of a frame are matched by name."""
+    support = selector.get_support()
+    if support.any() and (found := _only_kept(selector, X := as_container(X))) is not None:
+        X = X[:, found.tolist()]
+    return put_columns(X, support)
+
+
 def put_columns(X: Any, support: Array) -> Any:
     """Spread columns out to the places that a mask gives, with zeros between them."""
     data = X if np.shape(X)[1:] == (0,) else as_container(X)
@@ -38,6 +81,30 @@ def put_columns(X: Any, support: Array) -> Any:
     spread = np.zeros((len(values), len(support)), values.dtype)
     spread[:, support] = values
     return spread
+
+
+def _only_kept(selector: Any, data: Container) -> Array | None:
+    """Where the kept columns are in a frame that has no others; None for any other table."""
+    if not isinstance(data, nw.DataFrame) or not hasattr(selector, "feature_names_in_"):
+        return None
+    names = selector.feature_names_in_[selector.support_]
+    index = {name: j for j, name in enumerate(data.columns)}
+    return np.array([index[name] for name in names]) if index.keys() == set(names) else None
+
+
+def _select_lazily(selector: Any, engine: Engine, kept: Array) -> Any:
+    """A lazy frame may have other columns too, such as the label, since they are never read."""
+    if len(kept) == 0:  # no engine counts the rows of a frame without columns
+        return np.empty((engine.count(), 0))
+    labels = engine.schema.names()
+    if hasattr(selector, "feature_names_in_"):
+        names = selector.feature_names_in_[kept].tolist()
+        if missing := sorted(set(names) - set(labels)):
+            raise ValueError(f"X lacks the selected column(s) {missing}.")
+    else:
+        check_labels(selector, labels, reset=False)
+        names = [labels[j] for j in kept]
+    return engine.select(names)
 
 
 def _to_array(frame: nw.DataFrame[Any]) -> Array:
