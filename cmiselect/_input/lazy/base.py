@@ -12,11 +12,11 @@ ROW = "_cmiselect_row"
 
 
 class Query(Protocol):
-    """The methods of a narwhals lazy frame that work on one row at a time."""
+    """The methods of a narwhals lazy frame that can run on each partition alone."""
 
     def with_columns(self, *exprs: Any) -> Self: ...
 
-    def filter(self, *exprs: Any) -> Self: ...
+    def filter(self, test: nw.Expr, /) -> Self: ...
 
     def select(self, *exprs: Any) -> Self: ...
 
@@ -59,9 +59,9 @@ class Engine(ABC):
         return query.collect()
 
     def total(self, query: Query, *results: tuple[nw.Expr, str]) -> tuple[Any, ...]:
-        """Aggregate expressions over all rows, as floats."""
+        """The "sum", "min" or "max" of each of some expressions over all rows, as floats."""
         named = {f"_cmiselect_{i}": result for i, result in enumerate(results)}
-        terms = (expr.cast(nw.Float64).alias(name) for name, (expr, _) in named.items())
-        query = query.with_columns(*terms, nw.lit(0).alias("_cmiselect_all"))
-        hows = {name: (name, how) for name, (_, how) in named.items()}
-        return self.collect(self.aggregate(query, "_cmiselect_all", hows).select(*named)).row(0)
+        terms = [expr.cast(nw.Float64).alias(name) for name, (expr, _) in named.items()]
+        totals = [getattr(nw.col(name), how)() for name, (_, how) in named.items()]
+        # An engine may give a row for each of its partitions.
+        return self.collect(query.with_columns(*terms).select(*totals)).select(totals).row(0)

@@ -3,17 +3,20 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from operator import methodcaller
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import dask
 import dask.dataframe as dd
 import narwhals as nw
 import numpy as np
+import pyarrow as pa
+from dask.dataframe.dispatch import concat
 from dask.dataframe.utils import make_meta
 from pandas.util import hash_pandas_object
 
 from cmiselect._input.lazy.base import ROW, Engine
+
+Step: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
 
 # Dask's settings belong to the whole process.
 _SETTINGS = threading.Lock()
@@ -28,24 +31,24 @@ class Partitions:
 
     parts: list[Any]
     empty: Any
-    steps: tuple[Callable[[Any], Any], ...] = ()
+    steps: tuple[Step, ...] = ()
 
     def with_columns(self, *exprs: Any) -> Self:
-        return self._then("with_columns", exprs)
+        return self._then(_assign, exprs)
 
-    def filter(self, *exprs: Any) -> Self:
-        return self._then("filter", exprs)
+    def filter(self, test: nw.Expr, /) -> Self:
+        return self._then(_filter, (test,))
 
     def select(self, *exprs: Any) -> Self:
-        return self._then("select", exprs)
+        return self._then(_select, exprs)
 
-    def to_dask(self) -> Any:
+    def results(self) -> list[Any]:
+        """The delayed partitions after their steps."""
         steps = dask.delayed(self.steps, traverse=False)
-        parts = [dask.delayed(_run)(part, steps) for part in self.parts]
-        return dd.from_delayed(parts, meta=_run(self.empty, self.steps), verify_meta=False)
+        return [dask.delayed(_run)(part, steps) for part in self.parts]
 
-    def _then(self, method: str, exprs: tuple[Any, ...]) -> Self:
-        return replace(self, steps=(*self.steps, methodcaller(method, *exprs)))
+    def _then(self, function: Callable[..., Any], exprs: tuple[Any, ...]) -> Self:
+        return replace(self, steps=(*self.steps, (function, exprs)))
 
 
 class Dask(Engine):
@@ -73,11 +76,14 @@ class Dask(Engine):
         return Partitions(parts, _numbered(make_meta(self.table[columns]), 0, 0, keys))
 
     def aggregate(self, query: Any, by: str, results: Mapping[str, tuple[str, str]]) -> Partitions:
-        groups = query.to_dask().groupby(by).agg(**results).reset_index()
+        empty = _run(query.empty, query.steps)
+        rows = dd.from_delayed(query.results(), meta=empty, verify_meta=False)
+        groups = rows.groupby(by).agg(**results).reset_index()
         return Partitions(groups.to_delayed(), make_meta(groups))
 
     def collect(self, query: Any) -> nw.DataFrame[Any]:
-        return nw.from_native(query.to_dask().compute().reset_index(drop=True))
+        # Joined here, the result is never whole on a worker too.
+        return nw.from_native(concat(dask.compute(*query.results()), ignore_index=True))
 
     def _parts(self, columns: list[Any]) -> list[Any]:
         # Tuning would merge more partitions the fewer columns a pass reads.
@@ -85,11 +91,24 @@ class Dask(Engine):
             return self.table[columns].to_delayed()
 
 
-def _run(part: Any, steps: tuple[Callable[[Any], Any], ...]) -> Any:
-    frame = nw.from_native(part)
-    for step in steps:
-        frame = step(frame)
-    return frame.to_native()
+def _run(part: Any, steps: tuple[Step, ...]) -> Any:
+    pa.default_memory_pool().release_unused()  # Arrow holds on to the buffers of the read
+    for function, exprs in steps:
+        part = function(part, *exprs)
+    return part
+
+
+def _select(part: Any, *exprs: Any) -> Any:
+    return nw.from_native(part).select(*exprs).to_native()
+
+
+def _assign(part: Any, *exprs: Any) -> Any:
+    """Add columns without the visit to every other one that narwhals would make."""
+    return part.assign(**_select(part, nw.nth(0).alias("_length"), *exprs).iloc[:, 1:])
+
+
+def _filter(part: Any, test: nw.Expr) -> Any:
+    return part.loc[_select(part, test).iloc[:, 0]]
 
 
 def _numbered(part: Any, start: int, stop: int, keys: Mapping[str, str]) -> Any:

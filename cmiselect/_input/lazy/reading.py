@@ -109,7 +109,7 @@ def _label(frame: nw.DataFrame[Any], y: Any) -> Any:
     event, time = (_numbers(frame, name) for name in _outputs(y))
     if not np.isin(event, (0, 1)).all():
         raise ValueError(f"The event column {y['event']!r} must hold booleans, or 0 and 1.")
-    return np.rec.fromarrays([event == 1, time], names=["event", "time"])
+    return np.rec.fromarrays([event == 1, time], dtype=[("event", bool), ("time", float)])
 
 
 def _numbers(frame: nw.DataFrame[Any], name: str) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from cmiselect._core.data.matrix import Array
 from cmiselect._input.lazy.base import ROW, Engine, Query
-from cmiselect._input.lazy.strata import STRATUM, Strata, allocate
+from cmiselect._input.lazy.strata import STRATUM, Strata, allocate, at_least
 
 # Groups are drawn whole if the budget holds this many of their size. Larger ones are thinned.
 MIN_CLUSTERS = 100
@@ -82,7 +82,7 @@ class Sampler:
         return frame.filter(nw.col(*weights).cast(nw.Float64) > 0) if weights else frame
 
     def _collect(self, frame: Query, columns: list[Any]) -> nw.DataFrame[Any]:
-        drawn = self.engine.collect(frame.select([*columns, ROW, STRATUM]))
+        drawn = self.engine.collect(frame.select(nw.col(*columns, ROW, STRATUM)))
         return drawn if (np.diff(drawn[ROW].to_numpy()) > 0).all() else drawn.sort(ROW)
 
     def _with_random(self, frame: Query, stream: int) -> Query:
@@ -123,7 +123,7 @@ class Sampler:
         clusters = self.engine.aggregate(labels, _CLUSTER, summary)
         if not ordered:
             large = (nw.col(_SIZE) > self.budget // MIN_CLUSTERS).cast(nw.Int64) * n_strata
-            clusters = clusters.with_columns(nw.max_horizontal(STRATUM, large).alias(STRATUM))
+            clusters = at_least(clusters, large)
         sizes = ((nw.col(STRATUM) == s).cast(nw.Int64) * nw.col(_SIZE) for s in range(n_strata))
         counts = np.array(self.engine.total(clusters, *((size, "sum") for size in sizes)))
         budget = self.budget * counts.sum() / self.n_rows

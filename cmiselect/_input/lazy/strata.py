@@ -51,8 +51,14 @@ class Strata:
             for stratum, values in self.listed[key].items():
                 query = engine.flag(query, flag := f"{key}_in_{stratum}", key, values)
                 own = own + nw.col(flag).cast(nw.Int64) * (stratum - other)
-            query = query.with_columns(nw.max_horizontal(nw.col(STRATUM), own).alias(STRATUM))
+            query = at_least(query, own)
         return query
+
+
+def at_least(query: Query, stratum: nw.Expr) -> Query:
+    """Move rows up to a stratum, where they are in a lower one."""
+    rise = stratum - nw.col(STRATUM)
+    return query.with_columns((nw.col(STRATUM) + rise * (rise > 0).cast(nw.Int64)).alias(STRATUM))
 
 
 def allocate(counts: Array, budget: float) -> Array:

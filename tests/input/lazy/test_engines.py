@@ -23,14 +23,24 @@ def drawn(frame, **options):
     return np.asarray(load(frame, "y", max_rows=1000, **options).X["a"])
 
 
-@pytest.mark.parametrize("ordered", [False, True])
-def test_the_draw_does_not_depend_on_how_files_divide_the_rows(table, tmp_path, ordered):
+@pytest.mark.parametrize("options", [{}, {"groups": "h"}, {"ordered": True, "groups": "h"}])
+def test_the_draw_does_not_depend_on_how_files_divide_the_rows(table, tmp_path, options):
+    table["h"] = table["h"].round(2)
     for i, (start, stop) in enumerate([(0, 10), (10, 10), (10, 7000), (7000, 9000), (9000, None)]):
         table[start:stop].to_parquet(tmp_path / f"{i}.parquet", index=False, row_group_size=900)
     files = str(tmp_path / "*.parquet")
-    expected = drawn(pl.from_pandas(table).lazy(), ordered=ordered)
+    expected = drawn(pl.from_pandas(table).lazy(), **options)
     for scan in (pl.scan_parquet, dd.read_parquet, duckdb.connect().read_parquet):
-        np.testing.assert_array_equal(drawn(scan(files), ordered=ordered), expected)
+        np.testing.assert_array_equal(drawn(scan(files), **options), expected)
+
+
+def test_a_dask_frame_with_numbered_columns_and_levels_that_differ_by_partition(table):
+    table = table.set_axis([*range(8), "y"], axis=1)
+    table[1] = np.repeat(list("uvw"), 4000)
+    frame = dd.from_pandas(table, npartitions=3).astype({1: "category"})
+    X = load(frame, "y", max_rows=1000).X
+    assert X.columns.tolist() == list(range(8))
+    assert X[1].cat.categories.tolist() == list("uvw")
 
 
 def test_a_dask_frame_that_changes_between_passes_is_refused(table):

@@ -3,7 +3,9 @@
 import narwhals as nw
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
 
 from cmiselect import CMISelector
 from cmiselect._input.lazy.reading import load, split_given
@@ -46,6 +48,19 @@ def test_a_tall_table_is_sampled_by_fit(rng, lazy):
     assert selector.get_feature_names_out().tolist() == ["b"]
     assert selector.n_samples_in_ == 300_000
     assert selector.n_samples_used_ == pytest.approx(250_000, rel=0.01)
+
+
+def test_a_time_series_splitter_gets_blocks_of_rows(rng):
+    class Recording(TimeSeriesSplit):
+        def split(self, X, y=None, groups=None):
+            self.steps = np.diff(X["time"])
+            return super().split(X)
+
+    x, noise = rng.normal(size=(2, 500_000))
+    frame = pl.LazyFrame({"time": np.arange(500_000), "x": x, "y": x + noise})
+    selector = CMISelector(1, estimator="linear", cv=Recording(2)).fit(frame, "y")
+    assert selector.get_feature_names_out().tolist() == ["x"]
+    assert 0.99 < np.mean(selector.cv.steps == 1) < 1
 
 
 @pytest.mark.parametrize("max_rows", [300, 600])
