@@ -3,8 +3,9 @@
 import importlib
 from types import ModuleType
 
-# from cmiselect._api.comparison import AUCComparison, compare_with_auc
+from cmiselect._api.comparison import AUCComparison, compare_with_auc
 from cmiselect._api.information import CMIResult, conditional_mutual_info
+from cmiselect._api.report import SelectionReport, explain_selection
 from cmiselect._api.scores import entropy, gain_curve, information_gain, marginal_auc
 from cmiselect._api.selector import CMISelector
 from cmiselect._api.splitter import InfoGainSplitter
@@ -15,10 +16,12 @@ __all__ = [
     "CMIResult",
     "CMISelector",
     "InfoGainSplitter",
+    "SelectionReport",
     "__version__",
     "compare_with_auc",
     "conditional_mutual_info",
     "entropy",
+    "explain_selection",
     "gain_curve",
     "information_gain",
     "marginal_auc",

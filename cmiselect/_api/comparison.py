@@ -1,6 +1,7 @@
 """Selection by conditional mutual information beside screening by marginal AUC."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,19 @@ from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import PredefinedSplit
 
+from cmiselect._api.holdout import DEFAULT_SCORES, Holdout
 from cmiselect._api.scores import auc_of
-from cmiselect._api.search import search_table
+from cmiselect._api.search import read_arguments, search, search_part
 from cmiselect._api.selector import CMISelector
+from cmiselect._core.concordance import gehan_scores
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.problem import Columns, Problem
-from cmiselect._core.holdout import Holdout
+from cmiselect._core.data.sample import Columns
 from cmiselect._core.runtime.threads import thread_map, thread_pool
-from cmiselect._core.search.path import Row, flatten
+from cmiselect._core.search.path import Pick, flatten
 from cmiselect._input import parameters
 from cmiselect._input.estimator import read_estimator, task_of
-from cmiselect._input.problem import make_problem
-from cmiselect._input.table import Table, read_table
-from cmiselect._input.target import read_target
+from cmiselect._input.problem import Data, Rows, read_rows
+from cmiselect._input.target import is_survival
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +87,7 @@ def compare_with_auc(
     selector: CMISelector | None = None,
     final_estimator: Any = None,
     scoring: Any = None,
+    loss: str = "log_loss",
     cv: Any = 5,
     groups: Any = None,
     sample_weight: Any = None,
@@ -102,8 +104,8 @@ def compare_with_auc(
     ----------
     X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
         The candidate columns.
-    y : array-like of shape (n_samples,)
-        The label.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The label, as in `CMISelector`.
     max_features : int, default=10
         The greatest depth to compare.
     selector : CMISelector, default=None
@@ -112,7 +114,11 @@ def compare_with_auc(
         The model that is fitted on each selection; by default, shallow boosted trees. It gets
         numbers and one-hot categories, and the sorted classes as 0, 1, ...
     scoring : str or callable, default=None
-        A scikit-learn scorer. The default is ROC AUC for classes, and R² for a regression.
+        A scikit-learn scorer. The default is ROC AUC for classes, R² for a regression, and
+        Harrell's concordance for a survival label, averaged over the outputs.
+    loss : {"log_loss", "squared_error", "poisson"}, default="log_loss"
+        The selector's loss. With "log_loss" and the default model and score, R² is that of the
+        label's normal scores.
     cv : int, splitter or iterable of splits, default=5
         The outer folds.
     groups : array-like of shape (n_samples,), default=None
@@ -155,57 +161,66 @@ def compare_with_auc(
     selector = CMISelector(random_state=seed) if selector is None else clone(selector)
     if np.iterable(selector.cv) or isinstance(selector.cv, PredefinedSplit):
         raise ValueError("The selector is fitted on parts of X, so its cv cannot be fixed splits.")
-    table = read_table(X, selector.categorical_features)
     task = task_of(selector.estimator, selector.task if task == "auto" else task)
-    if final_estimator is not None:
+    if final_estimator is not None and not is_survival(y):
         task = task_of(final_estimator, task, "final_estimator")
-    target = read_target(y, sample_weight, task, table.matrix.n_rows)
-    candidates = parameters.read_features(selector.feature_groups, table.names)
+    selector.set_params(task=task, loss=selector.loss if loss == "log_loss" else loss, n_jobs=n_jobs or selector.n_jobs)
+    data = read_arguments(selector, X, y, groups, sample_weight)
+    names = data.table.names
+    candidates = parameters.read_features(selector.feature_groups, names)
     depth = min(max_features, len(candidates))
-    selector.set_params(
-        n_features_to_select=depth, task=target.task, n_jobs=n_jobs or selector.n_jobs
-    )
+    selector.set_params(n_features_to_select=depth)
     scorer = None if scoring is None else get_scorer(scoring)
 
-    with thread_pool(n_jobs):
-        outer = make_problem(table.matrix, X, target, target.y, groups, cv, seed)[0]
-        if sample_weight is None:  # a row that was copied then counts once
-            outer = replace(outer, folds=replace(outer.folds, weight=np.ones(outer.n_rows)))
-        final = None if final_estimator is None else read_estimator(final_estimator, seed, target)
-        holdout = Holdout(outer, target.classes is None, final, scorer)
-        by_fold = [
-            _rank_both(selector, outer, table, candidates, train) for train in outer.folds.train
-        ]
+    with thread_pool(selector.n_jobs):
+        outer = read_rows(data, cv, seed)
+        if sample_weight is None and outer.n_used == len(outer.place):
+            outer = _unweighted(outer)  # a row that was copied then counts once
+        final = None
+        if final_estimator is not None:
+            final = read_estimator(final_estimator, outer.sample, names, data.X, outer.targets[0])
+        holdout = Holdout(outer.sample, outer.targets, selector.loss, final, scorer)
+        by_fold = thread_map(partial(_rank_both, selector, outer, candidates), outer.sample.folds.train)
         curve = _curve(holdout, by_fold, depth)
-        auc = auc_of(table.matrix, target)
-    rows = search_table(selector, table, X, y, groups, sample_weight)[0].rows
-    features = _features(table.names, auc, rows, by_fold)
-    both = sorted(
-        set(flatten(_by_auc(auc, candidates, depth))) & set(flatten(r.feature for r in rows))
-    )
-    default = "R²" if target.classes is None else "ROC AUC"
+        auc, picks = _auc(data), search(selector, data).picks
+    features = _features(names, auc, picks, by_fold)
+    both = set(flatten(_by_auc(auc, candidates, depth))) & set(flatten(p.feature for p in picks))
+    default = " and ".join(dict.fromkeys(DEFAULT_SCORES[target.task] for target in data.targets))
     name = default if scoring is None else scoring if isinstance(scoring, str) else "score"
-    return AUCComparison(features, curve, [table.names[j] for j in both], name)
+    return AUCComparison(features, curve, [names[j] for j in sorted(both)], name)
 
 
 Rankings = dict[str, list[Columns]]
 
 
+def _unweighted(rows: Rows) -> Rows:
+    weight = np.ones(rows.sample.n_rows)
+    sample = replace(rows.sample, folds=replace(rows.sample.folds, weight=weight))
+    return replace(rows, sample=sample, targets=[replace(t, weight=weight) for t in rows.targets])
+
+
 def _rank_both(
-    selector: CMISelector, outer: Problem, table: Table, candidates: list[Columns], train: Array
+    selector: CMISelector, outer: Rows, candidates: list[Columns], train: Array
 ) -> Rankings:
     """Each method's features, best first, from the training rows of one outer fold."""
-    rows = np.flatnonzero(train)
-    matrix, y, weight = outer.matrix.take_rows(rows), outer.loss.y[rows], outer.folds.weight[rows]
-    groups = None if outer.units is None else outer.units[rows]
-    if groups is not None and parameters.is_integer(selector.cv):
-        selector = clone(selector).set_params(cv=np.clip(len(np.unique(groups)), 2, selector.cv))
-    path = search_table(selector, Table(matrix, table.names, {}), y[:, None], y, groups, weight)[0]
-    auc = auc_of(matrix, read_target(y, weight, selector.task, len(rows)))
-    return {
-        "cmi": [row.feature for row in path.rows],
-        "auc": _by_auc(auc, candidates, len(path.rows)),
-    }
+    picks = search_part(selector, outer, train)
+    return {"cmi": picks, "auc": _by_auc(_auc(outer.part(train)), candidates, len(picks))}
+
+
+def _auc(data: Data) -> Array:
+    """Each column's marginal AUC, averaged over the outputs."""
+    scores = []
+    for target in data.targets:
+        if target.event is not None:
+            ranks = gehan_scores(target.event, target.y, target.weight)
+            target = replace(target, y=ranks, event=None)
+        elif target.grade is not None:
+            target = replace(target, y=target.grade[target.y], classes=None)
+        elif target.classes is not None:  # a fold may lack some classes
+            seen, codes = np.unique(target.y, return_inverse=True)
+            target = replace(target, y=codes, classes=target.classes[seen])
+        scores.append(auc_of(data.table.matrix, target))
+    return np.mean(scores, axis=0)
 
 
 def _by_auc(auc: Array, candidates: list[Columns], depth: int) -> list[Columns]:
@@ -245,7 +260,7 @@ def _curve(holdout: Holdout, by_fold: list[Rankings], depth: int) -> dict[str, A
 
 
 def _features(
-    names: list[str], auc: Array, rows: tuple[Row, ...], by_fold: list[Rankings]
+    names: list[str], auc: Array, rows: tuple[Pick, ...], by_fold: list[Rankings]
 ) -> dict[str, Array]:
     step, gain = np.full((2, len(names)), np.nan)
     for i, row in enumerate(rows):

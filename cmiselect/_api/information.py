@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy.special import stdtrit
+from sklearn.model_selection import TimeSeriesSplit
 
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.independence.pvalue import pvalue
@@ -12,7 +14,10 @@ from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._core.runtime.cluster import mapper
 from cmiselect._core.models.crossfit import Problem
 from cmiselect._input import parameters
-from cmiselect._input.problem import prepare
+from cmiselect._input.container import as_columns
+from cmiselect._input.problem import make_problem, read_data, read_rows
+from cmiselect._input.lazy.reading import load, split_given
+from cmiselect._input.order import warn_of_order
 from cmiselect._input.table import Table, read_columns
 
 # The estimate uses this many rows at most.
@@ -38,6 +43,8 @@ class CMIResult:
         Each row's gain; their weighted mean is ``value``. NaN for a row that was not scored.
     df : float
         The degrees of freedom of ``se``: the effective number of rows or groups, less one.
+    n_samples : int
+        The number of rows that the estimate rests on.
     """
 
     value: float
@@ -46,7 +53,7 @@ class CMIResult:
     unit: str
     pointwise: Array = field(repr=False)
     df: float = field(repr=False)
-    n_samples: int = field(repr=False, default=0)
+    n_samples: int = field(repr=False)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
         """Give a two-sided interval for ``value``.
@@ -84,20 +91,23 @@ def conditional_mutual_info(
     """Estimate I(x; y | given): what ``x`` says of ``y`` that ``given`` does not.
 
     The estimate is the fall in held-out log-loss when a model of ``y`` gets ``x`` as well as
-    ``given``. For a continuous ``y`` it is half the log of the ratio of squared errors. On the
-    same folds it equals the gain in `CMISelector`'s ``path_``, unless the table has copied rows
-    that these columns alone do not reveal.
+    ``given``. Both models are fitted afresh, so the value can differ a little from the gain in
+    `CMISelector`'s ``path_``, which comes from a running cross-fit.
 
     Parameters
     ----------
     x : array-like of shape (n_samples,) or (n_samples, n_columns)
-        A column, or several.
-    y : array-like of shape (n_samples,)
-        The label.
+        A column, or several. For a lazy frame, the other arguments are names of its columns,
+        and ``x`` stands for the rest of them.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The label, as in `CMISelector`.
     given : array-like of shape (n_samples,) or (n_samples, n_columns), default=None
         The columns to condition on. None gives the plain mutual information.
     estimator : "auto", "linear" or estimator, default="auto"
         The model, as in `CMISelector`.
+    loss : {"log_loss", "squared_error", "poisson"}, default="log_loss"
+        "log_loss" measures information about the whole distribution of ``y``. The others ask
+        about its mean alone, and give half the log of a ratio of deviances.
     cv : int, splitter or iterable of splits, default=5
         The folds, as in `CMISelector`.
     groups : array-like of shape (n_samples,), default=None
@@ -122,7 +132,8 @@ def conditional_mutual_info(
     --------
     A noisy copy says much about ``y`` alone, and nothing given the original:
 
-    >>> import numpy as np
+    >>> import narwhals as nw
+import numpy as np
     >>> from cmiselect import conditional_mutual_info
     >>> rng = np.random.default_rng(0)
     >>> z, noise, error = rng.normal(size=(3, 4000))
@@ -134,34 +145,47 @@ def conditional_mutual_info(
     """
     parameters.check_n_jobs(n_jobs)
     size = parameters.nats_per(unit)
-    table = read_columns(x, "x")
-    matrix, names = table.matrix, table.names
-    if given is not None and np.shape(given)[1:] != (0,):
-        known = read_columns(given, "given")
-        if known.matrix.n_rows != matrix.n_rows:
-            raise ValueError(
-                f"Found inconsistent numbers of samples: x has {matrix.n_rows}, and given has "
-                f"{known.matrix.n_rows}."
-            )
-        matrix, names = matrix.beside(known.matrix), names + known.names
-    columns = tuple(range(matrix.n_columns))
-    new, old = columns[: len(table.names)], columns[len(table.names) :]
+    seed = parameters.draw_seed(random_state)
+    loaded = load(x, y, groups, sample_weight, seed, ordered=isinstance(cv, TimeSeriesSplit))
+    table, n_new = _read_both(*split_given(loaded, given))
+    columns = tuple(range(table.matrix.n_columns))
+    new, old = columns[:n_new], columns[n_new:]
+    loaded = loaded._replace(X=_as_one_frame(*split_given(loaded, given)))
     with thread_pool(n_jobs):
-        problem, rows = prepare(
-            Table(matrix, names, {}),
-            x,
-            y,
-            groups=groups,
-            sample_weight=sample_weight,
-            estimator=estimator,
-            loss=loss,
-            cv=cv,
-            task=task,
-            random_state=random_state,
-            max_rows=MAX_ROWS,
-        )
+        data = read_data(loaded, table, estimator=estimator, loss=loss, task=task)
+        rows = read_rows(data, cv, seed, MAX_ROWS)
+        problem = make_problem(rows, estimator, loss)
         old += problem.sample.stratum_means(old, new)
         before, after = mapper(problem)(Problem.refit, [(old,), (old + new,)])
         gain, found = problem.gain(before, after), pvalue(problem, before, new)
+    warn_of_order(problem, before, new, stacklevel=3)
     pointwise = np.append(gain.pointwise, np.nan)[rows.place] / size
     return CMIResult(gain.value / size, gain.se / size, found, unit, pointwise, gain.df, rows.n_used)
+
+
+def _read_both(x: Any, given: Any) -> tuple[Table, int]:
+    """One table of the new columns and then the given ones, and the number of new ones."""
+    new = read_columns(x, "x")
+    if given is None or np.shape(given)[1:] == (0,):
+        return new, len(new.names)
+    old = read_columns(given, "given")
+    if old.matrix.n_rows != new.matrix.n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: x has {new.matrix.n_rows}, and given has "
+            f"{old.matrix.n_rows}."
+        )
+    names = new.names + [f"given {name}" if name in new.names else name for name in old.names]
+    return Table(new.matrix.beside(old.matrix), names, {}), len(new.names)
+
+
+def _as_one_frame(x: Any, given: Any) -> Any:
+    """What a splitter and an estimator see: both arguments if they are frames alike, or else x."""
+    parts = [(x, "x")] if given is None else [(x, "x"), (given, "given")]
+    first, *rest = (nw.from_native(as_columns(*part), pass_through=True) for part in parts)
+    if not isinstance(first, nw.DataFrame):
+        return x
+    for other in rest:
+        alike = isinstance(other, nw.DataFrame) and other.implementation is first.implementation
+        if alike and not set(other.columns) & set(first.columns):
+            return first.with_columns(other[:, j] for j in range(other.shape[1])).to_native()
+    return first.to_native()

@@ -8,16 +8,16 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from cmiselect._api.search import feature_name, search_table
+from cmiselect._api.search import feature_name, read_arguments, search
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.search.path import Pick, flatten
-from cmiselect._input.container import as_container, native
-from cmiselect._input.output import put_columns, take_columns
-from cmiselect._input.table import read_table
+from cmiselect._input.names import check_columns
+from cmiselect._input.output import keeps_lazy, restore_columns, select_columns
 
 
+@keeps_lazy
 class CMISelector(SelectorMixin, BaseEstimator):
     """Greedy forward selection by conditional mutual information.
 
@@ -27,21 +27,27 @@ class CMISelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_features_to_select : "auto", int or float, default="auto"
-        How many features to keep, or what fraction of them. The first k picks are the same at
-        every depth. "auto" adds features while one passes a test of conditional independence,
-        then drops those that later picks made redundant.
+    n_features_to_select : "auto", "significant", int or float, default="auto"
+        "auto" keeps enough features to hold the table's information about the label.
+        "significant" keeps only those that a test of conditional independence proves. A number
+        is how many to keep, or what fraction; the first k picks are the same at every depth.
     estimator : "auto", "linear" or estimator, default="auto"
-        The model whose log-loss is measured. "auto" blends boosted trees with smooth models.
+        The model whose loss is measured. "auto" stacks boosted trees with smooth models.
         "linear" is faster, and suits a linear final model. A classifier needs ``predict_proba``.
+    loss : {"log_loss", "squared_error", "poisson"}, default="log_loss"
+        "log_loss" asks about the label's whole distribution, and the others about its mean
+        alone. A regressor as ``estimator`` turns "log_loss" into "squared_error".
     search : {"screened", "exhaustive"}, default="screened"
         Cross-fit only the finalists of a fast screen, or every candidate at every step.
     cv : int, splitter or iterable of splits, default=5
         An integer gives shuffled folds, stratified for classes, that keep each group whole.
+        Rows are in time order if every split trains on the past, or if ``X`` has a sorted date
+        index; an integer then gives contiguous blocks.
     alpha : float, default=0.05
-        For "auto", the chance of keeping any feature that adds nothing.
+        For "significant", the chance of keeping any feature that adds nothing. For "auto", the
+        chance of keeping anything when no feature tells anything.
     tol : float, default=None
-        For "auto", also stop when a step gains fewer nats than this.
+        For "auto" and "significant", also stop when a step gains fewer nats than this.
     include : list of str or int, default=None
         Columns that are always kept. They come first, and count towards the total.
     feature_groups : list of lists of str or int, default=None
@@ -66,17 +72,27 @@ class CMISelector(SelectorMixin, BaseEstimator):
         The positions of the kept columns, in the order picked.
     support_ : ndarray of bool
         A mask of the kept columns.
+    ranking_ : ndarray of int
+        A rank for every column, from 1: the picks in their order, then the others by what they
+        would add to the picks.
     path_ : dict of ndarray
         One row per kept feature, ready for ``pandas.DataFrame``: ``feature``, its ``gain`` in
-        nats given the rows above, ``gain_se``, ``pvalue`` (corrected for all the candidates of
-        its step), ``total_gain``, the ``runner_up``, and the ``partner`` with which it entered
-        as a pair, if any. The gain of a winner among many is optimistic.
+        nats given the rows above, ``gain_se``, ``pvalue``, ``total_gain``, the ``runner_up``, and
+        the ``partner`` with which it entered as a pair, if any. P-values are corrected to the
+        scale of ``alpha``. That of a proved feature is given the other proved ones, and any other
+        is given the rows above. The gain of a winner among many is optimistic.
+    remaining_gain_ : float
+        The nats that the dropped columns are estimated to hold, given the kept ones.
     stop_reason_ : str
-        Why the search ended.
+        Which rule ended the search, and what the backward pass dropped.
     task_ : str
-        "classification" or "regression".
+        "classification", "regression", "survival" or "multioutput".
     n_features_to_select_ : int
         The number of features kept.
+    n_samples_in_ : int
+        The number of rows in the table.
+    n_samples_used_ : int
+        The number of them that the results rest on.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -85,6 +101,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
     See Also
     --------
     conditional_mutual_info : The same estimate, for columns of your choice.
+    explain_selection : Why each column was kept or dropped.
     compare_with_auc : This selection beside marginal-AUC screening.
 
     Examples
@@ -150,9 +167,11 @@ class CMISelector(SelectorMixin, BaseEstimator):
         Parameters
         ----------
         X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
-            The candidate columns.
-        y : array-like of shape (n_samples,)
-            The label.
+            The candidate columns. For a lazy frame of polars, Dask or DuckDB, the other
+            arguments are names of its columns, and about 250,000 rows are drawn if it has more.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Classes, an ordered category, numbers, a table of up to 64 of these, or a record
+            array of events and times.
         groups : array-like of shape (n_samples,), default=None
             Marks rows that are not independent. They go to the splitter, and count in the
             standard errors and the test.
@@ -164,37 +183,40 @@ class CMISelector(SelectorMixin, BaseEstimator):
         self : CMISelector
             The fitted selector.
         """
-        table = read_table(X, self.categorical_features)
-        validate_data(self, native(X), skip_check_array=True)
-        rows, task = search_table(self, table, X, y, groups, sample_weight)
-        self.selected_ = np.array(flatten(row.feature for row in rows), dtype=np.intp)
-        self.support_ = np.isin(np.arange(len(table.names)), self.selected_)
-        self.path_ = _path_table(rows, table.names)
-        self.stop_reason_ = ""
-        self.task_ = task
-        self.n_features_to_select_ = len(rows)
-        if not rows:
+        data = read_arguments(self, X, y, groups, sample_weight)
+        found = search(self, data, show=self.verbose)
+        names, picks = data.table.names, found.picks
+        check_columns(self, data.X, reset=True)
+        self.selected_ = np.array(flatten(pick.feature for pick in picks), dtype=np.intp)
+        self.support_ = np.isin(np.arange(len(names)), self.selected_)
+        self.ranking_ = found.ranking
+        self.path_ = _path_table(picks, names)
+        self.remaining_gain_ = found.remaining_gain
+        self.stop_reason_ = found.reason
+        self.task_ = data.task
+        self.n_features_to_select_ = len(picks)
+        self.n_samples_in_, self.n_samples_used_ = data.n_rows, found.n_used
+        if not picks:
             warnings.warn(f"No features were selected. {self.stop_reason_}", stacklevel=2)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Keep the selected columns, in their order in ``X`` and with their values untouched.
+        """Keep the selected columns, in their order in ``fit`` and with their values untouched.
 
         Parameters
         ----------
         X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
-            The same columns as in ``fit``.
+            The same columns as in ``fit``, or a frame of just the selected ones, in any order.
+            A lazy frame needs the selected columns, and may have any others.
 
         Returns
         -------
         X_selected : ndarray, sparse matrix or dataframe
-            Under ``set_output``, a frame keeps its types and index.
+            Under ``set_output``, a frame keeps its types and index. A lazy frame stays lazy.
         """
         check_is_fitted(self)
-        data = as_container(X)
-        validate_data(self, native(data), skip_check_array=True, reset=False)
         library = getattr(self, "_output", None) or get_config()["transform_output"]
-        return take_columns(data, np.flatnonzero(self.support_), library)
+        return select_columns(self, X, library)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put the selected columns back in their places, with zeros in the others.
@@ -209,7 +231,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
         X_original : ndarray or sparse matrix of shape (n_samples, n_features)
             ``X`` with columns of zeros inserted.
         """
-        return put_columns(X, self.get_support())
+        return restore_columns(self, X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what ``transform`` returns.
@@ -229,12 +251,28 @@ class CMISelector(SelectorMixin, BaseEstimator):
             self._output = transform
         return super().set_output(transform=transform)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Give a selector from before 0.3 the parameters that do what it did, and a ranking."""
+        if "loss" not in state:
+            depth, regression = state["n_features_to_select"], state.get("task_") == "regression"
+            state = state | {
+                "n_features_to_select": "significant" if depth == "auto" else depth,
+                "loss": "squared_error" if regression else "log_loss",
+            }
+            if "selected_" in state:
+                ranking = np.full(len(state["support_"]), len(state["selected_"]) + 1)
+                ranking[state["selected_"]] = np.arange(1, len(state["selected_"]) + 1)
+                unknown = ("remaining_gain_", "n_samples_in_", "n_samples_used_")
+                state |= {"ranking_": ranking, **dict.fromkeys(unknown, np.nan)}
+        super().__setstate__(state)
+
     def __sklearn_clone__(self) -> Self:
         return super().__sklearn_clone__().set_output(transform=getattr(self, "_output", None))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        tags.target_tags.multi_output = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

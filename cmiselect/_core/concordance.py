@@ -10,6 +10,9 @@ from scipy import sparse
 from cmiselect._core.data.matrix import Array, Matrix, Runs
 from cmiselect._core.runtime.threads import thread_map
 
+# Harrell's concordance compares this many events at most with all other rows.
+MAX_EVENTS = 2000
+
 
 class Concordance:
     """Scores columns against one label. ``fold`` holds out rows for scoring categories."""
@@ -76,6 +79,23 @@ class Concordance:
             for k, score in enumerate(scores):
                 total[k] += labels[k] @ _centred_ranks(score.round(12), mass / mass.sum())
         return float(np.maximum(total / self.size, 0).mean())
+
+
+def gehan_scores(event: Array, time: Array, weight: Array) -> Array:
+    """For each row, the weight of those that it surely outlived, less those that outlived it."""
+    moment = np.unique(time, return_inverse=True)[1]
+    events, leaving = np.bincount(moment, event * weight), np.bincount(moment, weight)
+    later = leaving.sum() - np.cumsum(leaving) + leaving - events
+    return np.cumsum(events)[moment] - event * (events + later)[moment]
+
+
+def harrell(risk: Array, event: Array, time: Array, weight: Array) -> float:
+    """Harrell's concordance: how often the earlier event of a pair has the higher risk."""
+    events, agreeing, pairs = np.flatnonzero(event), 0.0, 0.0
+    for i in events[:: 1 + len(events) // MAX_EVENTS]:
+        later = weight[i] * weight * ((time > time[i]) | ((time == time[i]) & ~event))
+        agreeing, pairs = agreeing + later @ np.sign(risk[i] - risk), pairs + later.sum()
+    return 0.5 + agreeing / pairs / 2 if pairs else np.nan
 
 
 def _centred_ranks(values: Array, share: Array) -> Array:

@@ -1,5 +1,6 @@
 """Tell whether rows are in time order."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,13 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 
 from cmiselect._core.data.dependence import Dependence, Serial
 from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.sample import Columns
+from cmiselect._core.models.crossfit import CrossFit, Problem
 
 # Series with fewer rows than this on average are simply clusters.
 MIN_SERIES_ROWS = 30
+# An order that was not declared plainly matters from this lag-one autocorrelation on.
+PLAIN_AUTOCORRELATION = 0.5
 
 
 def has_time_index(X: Any, rows: Array, groups: Array | None) -> bool:
@@ -50,3 +55,37 @@ def dependence_of(in_time_order: bool, groups: Array | None, n_rows: int) -> Dep
     if in_time_order and n_rows >= MIN_SERIES_ROWS * (series.max() + 1):
         return Serial(series)
     return Dependence(groups)
+
+
+def warn_of_order(problem: Problem, fit: CrossFit, columns: Columns, stacklevel: int) -> None:
+    """Warn if rows were taken as independent, though residuals and a column follow their order.
+
+    A table that is sorted by its label or by a column shows the same, and means nothing by it.
+    """
+    sample = problem.sample
+    if sample.dependence.clusters is not None or not _persistent(problem.residuals(fit)[0]):
+        return
+    if not any(_persistent(sample.coded(j).trend) for j in columns):
+        return
+    values = [label.y for label, _ in problem.outputs] + [sample.values(j) for j in columns]
+    if not any(map(_sorted, values)):
+        warnings.warn(
+            "Neighbouring rows are alike in the label and in the columns, so they do not seem to "
+            "be independent, and the p-values may be far too small. If the rows are in time "
+            "order, pass cv=TimeSeriesSplit() or a frame with a sorted date index. If they come "
+            "in clusters, pass groups.",
+            stacklevel=stacklevel,
+        )
+
+
+def _persistent(values: Array) -> bool:
+    values = values - values.mean()
+    least = max(PLAIN_AUTOCORRELATION, 6 / np.sqrt(len(values)))
+    return bool(values[1:] @ values[:-1] > least * (values @ values))
+
+
+def _sorted(values: Array) -> bool:
+    """Whether equal values are together and, unless they are only a few, in order."""
+    steps = np.diff(values[np.isfinite(values)])
+    together = np.count_nonzero(steps) < len(np.unique(values)) <= len(values) / 10
+    return bool(together or (steps >= 0).all() or (steps <= 0).all())

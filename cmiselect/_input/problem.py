@@ -16,52 +16,73 @@ from cmiselect._core.models.stack import Stack
 from cmiselect._input.copies import first_copies
 from cmiselect._input.estimator import read_estimator, task_of
 from cmiselect._input.label import make_label, n_margins, task_of_loss
+from cmiselect._input.lazy.reading import MAX_ROWS, Loaded
 from cmiselect._input.order import dependence_of, has_time_index, parts_groups, trains_on_the_past
-from cmiselect._input.parameters import draw_seed, is_integer
+from cmiselect._input.parameters import is_integer
 from cmiselect._input.splits import block_folds, check_size, draw_folds, read_splits
 from cmiselect._input.table import Table
 from cmiselect._input.target import Target, read_labels, read_targets
 
-# A search looks at this many rows at most, and that many rows x classes.
-SEARCH_ROWS, SAMPLE_CELLS = 250_000, 1_250_000
+# A sample has this many rows x classes at most.
+SAMPLE_CELLS = 1_250_000
+
+
+@dataclass(frozen=True)
+class Data:
+    """The arguments of a fit, read but not yet sampled. Only the targets' rows count."""
+
+    table: Table
+    X: Any  # as it came, for its index, a splitter and a user's estimator
+    targets: list[Target]
+    groups: Any
+    n_rows: int  # in the whole table, if that was lazy
+    series: Array | None = None  # for each of the table's rows, if it is known to be in time order
+
+    @property
+    def task(self) -> str:
+        return self.targets[0].task if len(self.targets) == 1 else "multioutput"
 
 
 @dataclass(frozen=True)
 class Rows:
     """The rows that count, as a sample with their labels, and where each of the user's went."""
 
+    data: Data
     sample: Sample
     targets: list[Target]
     place: Array  # -1 for a row that has no weight, or was not drawn
-
-    @property
-    def task(self) -> str:
-        return self.targets[0].task if len(self.targets) == 1 else "multioutput"
 
     @property
     def n_used(self) -> int:
         """The number of the user's rows that results rest on."""
         return int(np.count_nonzero(self.place >= 0))
 
+    def part(self, mask: Array) -> Data:
+        """The data at some of the sample's rows."""
+        rows, dependence = np.flatnonzero(mask), self.sample.dependence
+        targets = [target.take(rows, target.weight[rows]) for target in self.targets]
+        series = dependence.clusters[self.place] if isinstance(dependence, Serial) else None
+        return replace(self.data, targets=targets, series=series)
 
-def read_rows(
-    matrix: Matrix,
-    X: Any,
-    targets: list[Target],
-    groups: Any,
-    cv: Any,
-    seed: int,
-    max_rows: int = SEARCH_ROWS,
-) -> Rows:
-    """Drop rows without weight, merge copies into weights, fix the folds and draw the sample.
 
-    ``X`` is only asked for its index, and shown to a splitter.
-    """
+def read_data(
+    loaded: Loaded, table: Table, *, estimator: Any, loss: Any, task: Any
+) -> Data:
+    """Settle the task, and read the labels and the weights."""
+    matrix, task = table.matrix, task_of_loss(loss, task_of(estimator, task))
+    targets = read_targets(loaded.y, loaded.sample_weight, task, matrix.n_rows, matrix)
+    n_rows = loaded.n_rows or matrix.n_rows
+    return Data(table, loaded.X, targets, loaded.groups, n_rows, loaded.blocks)
+
+
+def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
+    """Drop rows without weight, merge copies into weights, fix the folds and draw the sample."""
+    matrix, X, targets, groups = data.table.matrix, data.X, data.targets, data.groups
     n_rows, target = matrix.n_rows, targets[0]
     width = sum(map(n_margins, targets))
     size = max(min(max_rows, SAMPLE_CELLS // width), 1)
     clusters = None if groups is None else read_labels(groups, "groups", target.rows, n_rows)
-    in_time_order = has_time_index(X, target.rows, clusters)
+    in_time_order = data.series is not None or has_time_index(X, target.rows, clusters)
     margins = min(size, len(target.rows)) * width
     if is_integer(cv):
         check_size(cv, margins)
@@ -69,7 +90,8 @@ def read_rows(
         train, test = read_splits(cv, X, groups, target, n_rows, margins)
         in_time_order = in_time_order or trains_on_the_past(train, test, clusters)
         _check_groups(train, test, clusters, in_time_order)
-    dependence = dependence_of(in_time_order, clusters, len(target.rows))
+    series = clusters if data.series is None else data.series[target.rows]
+    dependence = dependence_of(in_time_order, series, len(target.rows))
 
     matrix, strata = matrix.take_rows(target.rows), target.strata
     first = first_copies(matrix, _joint(targets), strata, clusters)
@@ -96,10 +118,10 @@ def read_rows(
     position[kept] = np.arange(len(kept))
     place[target.rows] = position[first]
     sample = Sample(matrix.replace(levels), folds, dependence.take(drawn), seed)
-    return Rows(sample, [own.take(kept, folds.weight) for own in targets], place)
+    return Rows(data, sample, [own.take(kept, folds.weight) for own in targets], place)
 
 
-def make_problem(rows: Rows, table: Table, X: Any, estimator: Any, loss: str) -> Problem:
+def make_problem(rows: Rows, estimator: Any, loss: str) -> Problem:
     """Choose the model and the labels' families. Earlier outputs join the columns."""
     sample, built_in = rows.sample, isinstance(estimator, str)
     labels = [make_label(target, loss, built_in) for target in rows.targets]
@@ -113,29 +135,8 @@ def make_problem(rows: Rows, table: Table, X: Any, estimator: Any, loss: str) ->
         sample = replace(sample, matrix=matrix)
     if built_in:
         return Problem(sample, tuple(outputs), Stack(estimator == "linear"), n_columns)
-    model = read_estimator(estimator, sample, table.names, X, rows.targets[0])
+    model = read_estimator(estimator, sample, rows.data.table.names, rows.data.X, rows.targets[0])
     return Problem(sample, tuple(outputs), model, n_columns)
-
-
-def prepare(
-    table: Table,
-    X: Any,
-    y: Any,
-    *,
-    groups: Any,
-    sample_weight: Any,
-    estimator: Any,
-    loss: Any,
-    cv: Any,
-    task: Any,
-    random_state: Any,
-    max_rows: int = SEARCH_ROWS,
-) -> tuple[Problem, Rows]:
-    """Check and convert all that a cross-fit needs."""
-    matrix, task = table.matrix, task_of_loss(loss, task_of(estimator, task))
-    targets = read_targets(y, sample_weight, task, matrix.n_rows, matrix)
-    rows = read_rows(matrix, X, targets, groups, cv, draw_seed(random_state), max_rows)
-    return make_problem(rows, table, X, estimator, loss), rows
 
 
 def _joint(targets: list[Target]) -> Array:

@@ -79,10 +79,15 @@ def read_targets(
     if y is None:
         raise ValueError("This method requires y to be passed, but the target y is None.")
     weight = np.ones(n_rows) if sample_weight is None else read_weights(sample_weight, n_rows)
-    if isinstance(y, np.ndarray) and y.dtype.names:
+    if is_survival(y):
         return [_read_survival(y, weight, task)]
     targets = [_read_output(output, weight, task, matrix) for output in _outputs(y)]
     return [replace(target, weighted=bool(np.ptp(target.weight))) for target in targets]
+
+
+def is_survival(y: Any) -> bool:
+    """Whether a label is a record array, as those of scikit-survival are."""
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
 
 
 def _outputs(y: Any) -> list[Any]:

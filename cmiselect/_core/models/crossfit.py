@@ -26,6 +26,10 @@ class Model(Protocol):
     def linear(self) -> bool:
         """Whether the model can use only linear terms, so that nothing else is worth a look."""
 
+    @property
+    def runs(self) -> bool:
+        """Whether an update goes on from the margins, and so differs from a fit."""
+
     def usable(self, sample: Sample, columns: Columns) -> Columns:
         """The columns that can make a difference."""
 

@@ -31,7 +31,7 @@ def fit_smooth(
         terms += more
         full = np.concatenate([penalty.repeat(len(more_penalty), 1), more_penalty[None]], axis=2)
         plain = np.where(np.arange(full.shape[2]) < penalty.size, full, np.inf)
-        penalty = full if old else np.concatenate([plain, full])
+        penalty = np.concatenate([plain, full])
     margins = fit_ridge(np.vstack(terms), penalty, label, weight, start)
     levels = [c.levels for c in new if c.levels is not None and c.levels.max() >= MAX_FLAGS]
     effects = [_random_effects(levels, label, weight, margins[-1])] if levels else []

@@ -4,7 +4,7 @@ Its predictions are the label with less noise, its trees see interactions that p
 its held-out loss tells how much the table holds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from cmiselect._core.labels.base import Label
 from cmiselect._core.models.booster import boosting_jobs, importance, quantised
 from cmiselect._core.models.crossfit import Problem
 from cmiselect._core.models.ridge import Design, descend
-from cmiselect._core.models.stack import prior_margins, stacked
+from cmiselect._core.models.stack import Stack, prior_margins, stacked
 from cmiselect._core.proposals.blocks import Block, by_column
 from cmiselect._core.proposals.scores import as_vectors
 from cmiselect._core.runtime.threads import thread_map
@@ -36,7 +36,7 @@ MIN_NATS, MIN_IMPORTANCE = 3.0, 0.005
 class Reference:
     """What the model on all columns found."""
 
-    loss: Array  # held out, for each row
+    loss: float  # held out
     means: tuple[Array, ...]  # for each output, the average of the folds' predictions
     importance: Array  # each column's gain in the trees, on the scale of a score
     needs_trees: Array  # a mask of the columns through which the trees beat the linear models
@@ -53,8 +53,9 @@ class Reference:
             means.append(label.mean(margin.mean(axis=0), sample.folds.weight.astype(np.float32)))
             gains += found
         best = np.argsort(-np.where(usable, scores, -np.inf), kind="stable")[:LAYER_COLUMNS]
-        loss = problem.assess((), margins, tuple(best.tolist())).loss
-        return cls(loss.astype(np.float32), tuple(means), gains[0, : problem.n_columns], gains[1] > 0)
+        built_in = replace(problem, model=Stack(problem.model.linear))
+        loss = problem.mean_loss(built_in.assess((), margins, tuple(best.tolist())))
+        return cls(loss, tuple(means), gains[0, : problem.n_columns], gains[1] > 0)
 
 
 def _fit(

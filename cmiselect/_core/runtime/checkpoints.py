@@ -22,13 +22,13 @@ class Checkpoints:
     def __bool__(self) -> bool:
         return self._cached is not None
 
-    def get(self, name: str | int, compute: Callable[[], Value]) -> Value:
+    def get(self, name: str, compute: Callable[[], Value]) -> Value:
         """The saved result, or a new one."""
         if self._cached is None:
             return compute()
         return pickle.loads(self._cached(self._key, name, compute))
 
-    def find(self, name: int) -> Any:
+    def find(self, name: str) -> Any:
         """The saved result, or None."""
         if self._cached is None or not self._cached.check_call_in_cache(self._key, name, None):
             return None
@@ -57,6 +57,6 @@ def _refuse() -> NoReturn:
     raise _DamagedError
 
 
-def _entry(key: str, name: str | int, compute: Callable[[], Any]) -> bytes:
+def _entry(key: str, name: str, compute: Callable[[], Any]) -> bytes:
     """Bytes, because joblib's own pickler is slow with many small objects."""
     return _Sealed(pickle.dumps(compute()))

@@ -38,7 +38,7 @@ class Trial:
 
 
 class Judge(Protocol):
-    """Decides whether a trial is good enough to be taken. See `stopping`."""
+    """Decides whether a trial is good enough to be taken. See `judges`."""
 
     def admit(self, path: Path, trials: list[Trial]) -> Path | None:
         """The path with the first of the trials that is good enough, if any is."""
@@ -135,6 +135,8 @@ class Forward:
 
     def settled(self, path: Path) -> Path:
         """The path with all its p-values, and the scores of the columns that are left."""
+        if path.scores is not None and not path.untested:
+            return path
         picks, tests = list(path.picks), path.untested
         found = self.map(pvalue, [(t.before, flatten(t.features), 1 / t.correction) for t in tests])
         for test, own in zip(tests, found, strict=True):

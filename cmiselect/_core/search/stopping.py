@@ -1,93 +1,174 @@
-"""The judges of a step: one that always goes on, and one that asks for proof. They own alpha."""
+"""The three rules that end a search: at a depth, when proof runs out, and when nothing is left."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cmiselect._core.data.ranks import CONSTANT
-from cmiselect._core.independence.pvalue import pvalue
-from cmiselect._core.proposals.shortlist import Proposal, Shortlist
-from cmiselect._core.search.forward import Forward, Trial
-from cmiselect._core.search.path import Path, flatten
+from cmiselect._core.data.sample import Columns
+from cmiselect._core.independence.joint import joint_pvalue
+from cmiselect._core.search.backward import prune
+from cmiselect._core.search.judges import JOINT_SHARE, AlwaysOn, Proof
+from cmiselect._core.search.path import Path
+from cmiselect._core.search.walk import Walk
 
-# The shares of alpha that go to single features, to pairs, and to the rest together.
-SINGLE_SHARE, PAIR_SHARE, JOINT_SHARE = 0.55, 0.1, 0.35
-# Without a test, a gain must beat the expected maximum under the null by this many nats.
-DECISIVE_NATS = 6.0
+# Past the proved features, the depth grows by this factor between two looks at what is left.
+GROWTH = 1.3
+# A search that cannot match the reference model ends after this many picks that gain only luck.
+PATIENCE = 25
+# It goes on while the joint test has a p-value below this, if the picks since the last look gained
+# that share of the total.
+LENIENT_LEVEL, MIN_PROGRESS = 0.1, 0.003
+# The gain of a pick is flattered by about this share of the expected maximum under the null.
+OPTIMISM = 0.55
+# Picks are far ahead of the reference model by this share of their gain, and far behind by that
+# share of their gain or of the loss that they leave.
+FAR_AHEAD, FAR_BEHIND = 0.06, 0.12
 
 
-def correction(rivals: float, n_features: int = 1) -> float:
-    """Bonferroni's factor, which puts a p-value on the scale of alpha."""
-    return max(rivals / (SINGLE_SHARE if n_features == 1 else PAIR_SHARE), 1)
+class Stop(NamedTuple):
+    """Where a search ended, and why."""
+
+    path: Path
+    reason: str
+    dropped: tuple[Columns, ...] = ()  # by the backward pass
+    depth: int | None = None  # how many of the path's picks count, if not all
 
 
-@dataclass(frozen=True)
-class AlwaysOn:
-    """Takes a feature at every step. Where no gain stands out, the reference model chooses."""
-
-    forward: Forward
-
-    def admit(self, path: Path, trials: list[Trial]) -> Path | None:
-        return next((self._add(path, t) for t in trials if self._above_luck(t) > DECISIVE_NATS), None)
-
-    def runners_up(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> list[Proposal]:
-        return []
-
-    def last_resort(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> Path:
-        forward = self.forward
-        tried = [trial for trial in tried if len(trial.features) == 1]
-        if not shortlist.count:  # only copies and constants are left, and come in that order
-            varies = np.bincount(forward.features.owner, forward.survey.signatures != CONSTANT) > 0
-            left = (forward.features.members[i] for i in np.argsort(~varies, kind="stable"))
-            taken = set(path.features)
-            tried = forward.trials(path, [(next(f for f in left if f not in taken),)])
-        elif not forward.exhaustive:
-            choice = [shortlist.tie_break(path.total_gain * forward.problem.sample.folds.n_scored)]
-            tried = [t for t in tried if t.features in choice] or forward.trials(path, choice, shortlist)
-        return replace(self._add(path, tried[0]), stalled=True)
-
-    def _above_luck(self, trial: Trial) -> float:
-        return self.forward.nats(trial) - np.log(max(trial.rivals, 1))
-
-    def _add(self, path: Path, trial: Trial) -> Path:
-        return self.forward.add(path, trial, correction(trial.rivals, len(trial.features)))
+class Rule(Protocol):
+    def run(self, walk: Walk) -> Stop:
+        """Search until the rule is met."""
 
 
 @dataclass(frozen=True)
-class Proof:
-    """Takes a feature only if it passes the test, corrected for its rivals, and gains ``tol``."""
+class FixedDepth:
+    """Take so many features. The first picks are the same at any depth."""
 
-    forward: Forward
+    depth: int
+
+    def run(self, walk: Walk) -> Stop:
+        path, reason = walk.furthest("depth", self.depth), f"Reached the depth of {self.depth}."
+        while len(path.picks) < self.depth:
+            path = walk.step("depth", path, AlwaysOn(walk.forward))
+        if len(path.picks) > self.depth:
+            reason += " The last feature entered as one of a pair, and needs its partner."
+        return Stop(path, reason, depth=self.depth)
+
+
+@dataclass(frozen=True)
+class Significant:
+    """Take features while the test proves them, then drop those that the others make redundant."""
+
     alpha: float
     tol: float
 
-    def admit(self, path: Path, trials: list[Trial]) -> Path | None:
-        for trial in trials:
-            factor = correction(trial.rivals, len(trial.features))
-            found = pvalue(self.forward.problem, path.fit, flatten(trial.features), self.alpha / factor)
-            if found * factor <= self.alpha:
-                return self.forward.add(path, trial, factor, found)
-        return None
+    def run(self, walk: Walk) -> Stop:
+        path, judge = walk.start(), Proof(walk.forward, self.alpha)
+        reason = f"No other feature passed the test at alpha={self.alpha:g}."
+        while len((longer := walk.step("proof", path, judge)).picks) > len(path.picks):
+            if self.tol and longer.total_gain - path.total_gain < self.tol:
+                reason = self.too_little
+                break
+            path = longer
+        else:
+            path = longer
+        return walk.saved.get("backward", partial(self._backward, walk, path, reason))
 
-    def runners_up(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> list[Proposal]:
-        """The test needs no cross-fit, so only those that pass it get one."""
-        done = [trial.features for trial in tried]
-        others = [proposal for proposal in shortlist.runners_up() if proposal not in done]
-        fit, level = path.fit.scores_only(), self.alpha / correction(shortlist.count)
-        found = self.forward.map(pvalue, [(fit, flatten(proposal), level) for proposal in others])
-        return [proposal for proposal, own in zip(others, found, strict=True) if own <= level]
+    @property
+    def too_little(self) -> str:
+        return f"The next feature would gain less than tol={self.tol:g} nats."
 
-    def last_resort(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> Path:
-        """Add the components of a proxy, if they pass together.
+    def _backward(self, walk: Walk, path: Path, reason: str) -> Stop:
+        """The level need only allow for the few redundant picks, not for all the candidates."""
+        forward = walk.forward
+        factor = max(math.sqrt(len(forward.features.members)), 2 * len(path.picks))
+        kept = prune(forward, path, self.alpha / factor)
+        if dropped := tuple(feature for feature in path.features if feature not in kept):
+            rivals = {pick.feature: pick.runner_up for pick in path.picks}
+            path = replace(forward.follow(list(kept)), note=path.note)
+            path = replace(path, picks=tuple(replace(p, runner_up=rivals[p.feature]) for p in path.picks))
+        picks = tuple(replace(p, pvalue=min(kept[p.feature] * factor, 1.0)) for p in path.picks)
+        return Stop(replace(path, picks=picks, untested=()), reason, dropped)
 
-        They are chosen without the label, and the backward pass decides which of them stay.
+
+@dataclass(frozen=True)
+class Sufficient(Significant):
+    """Take the proved features and, if the rest hold more, go on until the loss matches theirs.
+
+    The held-out loss of the picks is optimistic, as they were chosen on the same rows. It is made
+    honest by a charge for each unproved pick, as in the risk inflation criterion (Foster and George
+    1994).
+    """
+
+    def run(self, walk: Walk) -> Stop:
+        proved = super().run(walk)
+        if proved.reason == self.too_little:
+            return proved
+        path = proved.path
+        if not self._rest_matters(walk, path):
+            return proved._replace(reason=f"{proved.reason} Nor do the rest together add anything.")
+        path, reason = self._extend(walk, replace(path, stalled=True))
+        count = len(proved.path.picks)
+        if len(path.picks) > count:
+            reason = f"The test proved {count} feature(s), and the rest together held more. {reason}"
+        else:
+            reason = f"{proved.reason} {reason}"
+        return proved._replace(path=path, reason=reason)
+
+    def _rest_matters(self, walk: Walk, path: Path) -> bool:
+        """The joint test decides, unless the picks are far ahead of the reference or far behind.
+
+        With few rows the picks soak up so much luck that the test has no power left.
         """
-        forward, fit = self.forward, path.fit.scores_only()
-        proxies = flatten(path.features[len(forward.include) :])
-        found = shortlist.components(proxies) if proxies and shortlist.count else []
-        factor = correction(len(found), 2)
-        pvalues = forward.map(pvalue, [(fit, flatten(own), self.alpha / factor) for own in found])
-        for components, own in zip(found, pvalues, strict=True):
-            if own * factor <= self.alpha:
-                return forward.add(path, forward.trials(path, [components])[0], factor, own)
-        return path
+        if len(path.picks) == len(walk.forward.include):
+            return self._rest_adds(walk, path, self.alpha * JOINT_SHARE)
+        behind, gained = self._behind(walk, path), path.total_gain
+        if behind < -FAR_AHEAD * gained:
+            return False
+        far = FAR_BEHIND * min(gained, abs(path.picks[-1].loss))
+        return behind > far or self._rest_adds(walk, path, self.alpha)
+
+    def _extend(self, walk: Walk, path: Path) -> tuple[Path, str]:
+        forward, n_proved = walk.forward, len(path.picks)
+        sample, judge = forward.problem.sample, AlwaysOn(forward)
+        charge = OPTIMISM * math.log(len(forward.features.members)) / sample.folds.n_scored
+        matched = "The kept features match the held-out loss of a model on all columns."
+        least, since = self._behind(walk, path), n_proved
+        while True:
+            before = path
+            while len(path.picks) < max(GROWTH * len(before.picks), len(before.picks) + 2):
+                if not forward.shortlist(path).count:
+                    return path, "No feature was left that could add anything."
+                longer = walk.step("rest", path, judge)
+                if self.tol and longer.total_gain - path.total_gain < self.tol:
+                    return path, self.too_little
+                path = longer
+            depth = len(path.picks)
+            behind = self._behind(walk, path) + charge * (depth - n_proved)
+            little = path.total_gain - before.total_gain < MIN_PROGRESS * path.total_gain
+            if little and least <= 0:
+                return before, matched
+            if behind < least:
+                least, since = behind, depth
+            if least <= 0 or depth - since >= PATIENCE:
+                if little or 2 * depth > sample.n_rows or not self._rest_adds(walk, path, LENIENT_LEVEL):
+                    return path, matched if least <= 0 else "Further features gained no more than luck."
+
+    def _rest_adds(self, walk: Walk, path: Path, level: float) -> bool:
+        forward = walk.forward
+        allowed = forward.shortlist(path).allowed
+        if not allowed.any():
+            return False
+        return joint_pvalue(forward.problem, forward.survey.blocks, path.fit, allowed, level) <= level
+
+    def _behind(self, walk: Walk, path: Path) -> float:
+        """The shortfall, with an allowance for what the reference model pays for its columns.
+
+        Among very many, it pays at least as much as the last pick is flattered. Among a few it
+        pays next to nothing, and must win by more than the noise of a cross-fit.
+        """
+        count = walk.forward.shortlist(path).count
+        allowance = min(OPTIMISM * np.log(max(count, 1)), count / 8 - 4)
+        return walk.shortfall(path) + allowance / walk.forward.problem.sample.folds.n_scored

@@ -1,0 +1,1 @@
+SelectionReport = explain_selection = None
