@@ -16,6 +16,7 @@ class Sample:
     y: np.ndarray
     n_true: int
     fit_params: dict = field(default_factory=dict)
+    parameters: dict = field(default_factory=dict)  # of the selector
 
 
 def coin(rng, log_odds):

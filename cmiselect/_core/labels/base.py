@@ -17,8 +17,9 @@ from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.outcomes import Outcomes, Pooled
 
-# Cross-fits a further label on the same columns, from given margins. None if they tell nothing.
-Regress: TypeAlias = Callable[["Label", Array], Array | None]
+# Cross-fits a further label from given margins, on the same columns and on some indices of them.
+# None if they tell nothing.
+Regress: TypeAlias = Callable[["Label", Array, list[Array]], Array | None]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A cross-fitted density for standardised residuals: the normal one, or a kernel estimate."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -15,10 +16,22 @@ BANDWIDTHS = (0.015, 0.04, 0.1, 0.25)
 MIN_NATS = 3.0
 
 
+@dataclass(frozen=True)
 class ResidualDensity:
-    """Each row's density is estimated from the residuals that other folds score."""
+    """One density for each part of the rows, as the masses (parts, cells)."""
 
-    def __init__(self, residuals: Array, folds: Folds) -> None:
+    mass: Array
+    part: Array
+
+    @classmethod
+    def normal(cls, n_rows: int) -> "ResidualDensity":
+        """The normal density, with one row's worth of heavy tails so that nothing is impossible."""
+        normal, heavy, _ = _components()
+        return cls((n_rows * normal + heavy)[None], np.zeros(n_rows, np.intp))
+
+    @classmethod
+    def fit(cls, residuals: Array, folds: Folds) -> "ResidualDensity":
+        """Each row's density is estimated from the residuals that other folds score."""
         row, fold = folds.slots
         part = np.zeros(len(residuals), np.intp)
         part[row] = fold if len(folds.test) > 1 else row % 5
@@ -32,21 +45,19 @@ class ResidualDensity:
         smoothed = others @ kernels
         smoothed = 0.98 * smoothed + 0.02 * smoothed[-1]
         options = np.concatenate([[total * normal], smoothed, (smoothed + total * normal) / 2])
-        options += heavy  # one row's worth, so that no residual is impossible
+        options += heavy
         options /= options.sum(axis=2, keepdims=True)
         likelihood = np.einsum("opc,pc->o", np.log(options), own)
         likelihood[0] += MIN_NATS
-        mass = options[likelihood.argmax()].astype(float)
-        mass /= mass.sum(axis=1, keepdims=True)
-        self._mass, self._below = mass.ravel(), (np.cumsum(mass, axis=1) - mass).ravel()
-        self._first = part * N_CELLS
+        return cls(options[likelihood.argmax()], part)
 
     def cdf(self, values: Array) -> Array:
         """The distribution function of each row at values (..., rows)."""
+        mass = self.mass / self.mass.sum(axis=1, keepdims=True, dtype=float)
         position = _position(values)
         cell = np.minimum(position.astype(np.intp), N_CELLS - 1)
-        place = self._first + cell
-        return self._below.take(place) + (position - cell) * self._mass.take(place)
+        place = self.part * N_CELLS + cell
+        return np.cumsum(mass, axis=1).take(place) - (cell + 1 - position) * mass.take(place)
 
 
 def _position(values: Array) -> Array:

@@ -23,12 +23,14 @@ from cmiselect._core.labels.means import SquaredError, bounded_exp
 from cmiselect._core.labels.outcomes import Outcomes, Pooled
 
 # The bins of the label end near these quantiles, wherever that leaves so many rows in each.
-BIN_QUANTILES = np.array([0.003, 0.015, 0.06, 0.16, 0.31, 0.5, 0.69, 0.84, 0.94, 0.985, 0.997])
+BIN_QUANTILES = np.array([0.003, 0.015, *np.linspace(0.06, 0.94, 11), 0.985, 0.997])
 MIN_BIN_ROWS = 20
 # No row's scale is less than this share of the typical one.
 MIN_SCALE = 0.02
 # Residuals are winsorised at this many standard deviations for the location and the scale.
 WINSOR = 3.0
+# A label has atoms if the model gives its rows' own values this chance on average.
+ATOMS = 0.02
 
 
 @dataclass(frozen=True)
@@ -62,19 +64,26 @@ class Distribution(SquaredError):
         residual = self.target[0] - location
         typical = np.float32(np.average(np.abs(residual), weights=weight) + 1e-6)
         spread = _Spread(np.maximum(np.abs(residual) / typical, MIN_SCALE))
-        log_scale = regress(spread, np.zeros_like(self.target))
+        log_scale = regress(spread, np.zeros_like(self.target), [location])
         scale = typical * (np.ones_like(location) if log_scale is None else np.exp(log_scale[0]))
         scale *= np.sqrt(np.average((residual / scale) ** 2, weights=weight) + 1e-12, dtype="f")
 
-        density = ResidualDensity(residual / scale, folds)
-        low, high = density.cdf((self.interval - location) / scale)
+        indices = [location] + [scale] * (log_scale is not None)
+
+        ends = (self.interval - location) / scale
+        density = ResidualDensity.normal(len(location))
+        low, high = density.cdf(ends)
+        if np.average(high - low, weights=weight) > ATOMS:
+            bins, edges = self._bins, density.cdf((self.edges[:, None] - location) / scale)
+        else:
+            low, high = ResidualDensity.fit(residual / scale, folds).cdf(ends)
+            edges = BIN_QUANTILES[np.minimum(BIN_QUANTILES, 1 - BIN_QUANTILES) * len(low) > 5, None]
+            bins = Multiclass(np.searchsorted(edges[:, 0], (low + high) / 2), len(edges) + 1)
         loss = np.log(self.mass / np.maximum(high - low, 1e-300))
-        if len(self.edges):
-            below = density.cdf((self.edges[:, None].astype(np.float32) - location) / scale)
-            chances = np.diff(below, axis=0, prepend=0, append=1).astype(np.float32)
-            start = np.log(np.maximum(chances, 1e-12))
-            if (corrected := regress(self._bins, start)) is not None:
-                loss += self._bins.pointwise(corrected, weight) - self._bins.pointwise(start, weight)
+        chances = np.maximum(np.diff(edges, axis=0, prepend=0, append=1), 1e-12)
+        start = np.log(chances, dtype=np.float32) + np.zeros_like(location)
+        if len(edges) and (found := regress(bins, start, indices)) is not None:
+            loss += bins.pointwise(found, weight) - bins.pointwise(start, weight)
         return HeldOut(location[None], loss, scale)
 
     def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:

@@ -107,14 +107,8 @@ class Problem:
         """Score margins. A label's further layers may use the columns ``looked_at``."""
         sample, folds, held_out = self.sample, self.sample.folds, []
         for (label, earlier), own in zip(self.outputs, margins, strict=True):
-            margin = folds.held_out(own)
-
-            def regress(layer: Label, start: Array, used: Columns = earlier + looked_at, margin: Array = margin) -> Array | None:
-                coded = [sample.coded(j) for j in self.model.usable(sample, used)]
-                location, curved = folds.per_row(margin)[0], not self.model.linear
-                return fit_layer(coded, location, folds, curved, layer, start) if coded else None
-
-            held_out.append(label.assess(margin, folds, regress))
+            regress = partial(fit_layer, sample, earlier + looked_at, not self.model.linear)
+            held_out.append(label.assess(folds.held_out(own), folds, regress))
         return CrossFit(columns, tuple(margins), tuple(held_out))
 
     def residuals(self, fit: CrossFit) -> Array:

@@ -4,29 +4,31 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cmiselect._core.data.coding import Coded, CodedNumber
-from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.labels.base import Label
 from cmiselect._core.models.ridge import fit_ridge
-from cmiselect._core.models.stack import stacking_weights
+from cmiselect._core.models.stack import Stack, stacking_weights
 from cmiselect._core.projection import orthonormal
 
 # A column enters if its score test passes at this level, divided among the columns.
 LEVEL = 2e-3
 MAX_COLUMNS = 12
-PENALTY = 0.5
+PENALTY = 0.25
 
 
 def fit_layer(
-    coded: list[Coded], location: Array, folds: Folds, curved: bool, label: Label, start: Array
+    sample: Sample, columns: Columns, curved: bool, label: Label, start: Array, indices: list[Array]
 ) -> Array | None:
-    """Held-out margins (outputs, rows) from the columns and the label's location, if they help."""
+    """Held-out margins (outputs, rows) from some columns and indices of them, if any help."""
+    folds = sample.folds
+    coded = [sample.coded(j) for j in Stack(not curved).usable(sample, columns)]
     weight = folds.scored_weight.astype(np.float32)
     gradient, curvature = label.derivatives(start, weight)
     # The larger of the model's variance and the residuals' own keeps a rare bin's test honest.
     gradient /= np.sqrt(np.maximum(curvature * weight, gradient**2).mean(axis=1))[:, None] + 1e-20
     if len(coded) > 1:
-        coded = [*coded, CodedNumber.of(location)]
+        coded = coded + [CodedNumber.of(index) for index in indices]
     found = [_significant_terms(column, gradient, curved, LEVEL / len(coded)) for column in coded]
     chosen = sorted((pair for pair in found if pair), key=lambda pair: -pair[0])[:MAX_COLUMNS]
     if not chosen:

@@ -12,7 +12,7 @@ from cmiselect._core.projection import gram, inverse_root
 from cmiselect._core.runtime.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
-# Stop once an iteration gains less than this many nats per fold and output, over all its rows.
+# Stop once an iteration gains less than this many nats per fold, for the root of each output, over all its rows.
 TOLERANCE = 0.5
 # A step that raises the objective by more than rounding could is shortened, a few times at most.
 ROUNDING, SHORTEN, MAX_BACKTRACKS = 1e-4, 4, 6
@@ -101,7 +101,7 @@ def _descend(
         coef, value = trial, value - gain
         yield margin
         nats = gain / label.dispersion(value / total)
-        if nats.mean(axis=1).max() < TOLERANCE * label.n_outputs:
+        if nats.mean(axis=1).max() < TOLERANCE * np.sqrt(label.n_outputs):
             return
 
 
