@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from cmiselect._api.splitter import InfoGainSplitter
-from cmiselect._core.binning.bins import all_gains
 from cmiselect._core.binning.criteria import make_criterion
+from cmiselect._core.binning.gains import all_gains, column_gains
 from cmiselect._core.binning.summaries import entropy_bits
 from cmiselect._core.concordance import Concordance
 from cmiselect._core.data.matrix import Array, Matrix
 from cmiselect._core.runtime.threads import thread_pool
-from cmiselect._input.binned import midpoints
+from cmiselect._input.binning.binned import midpoints
 from cmiselect._input.parameters import nats_per
 from cmiselect._input.splits import draw_folds
 from cmiselect._input.table import read_columns, read_table
@@ -98,7 +97,11 @@ def gain_curve(
 
 
 def information_gain(X: Any, y: Any, sample_weight: Any = None, *, task: str = "auto") -> Array:
-    """Score each column by the bits that its bins gain; a score function for ``SelectKBest``.
+    """Score each column by the bits that it gains; a score function for ``SelectKBest``.
+
+    A category gains over its levels. A number gains over the bins of Fayyad and Irani's rule, but
+    never less than its best single cut. Gaps are one more part. A column that looks like an
+    identifier gains nothing unless there is strong evidence that it matters.
 
     Parameters
     ----------
@@ -114,7 +117,7 @@ def information_gain(X: Any, y: Any, sample_weight: Any = None, *, task: str = "
     Returns
     -------
     gains : ndarray of shape (n_features,)
-        ``InfoGainSplitter().fit(X, y).gains_``.
+        The entropy of the label less its expected entropy given each column, in bits.
 
     Examples
     --------
@@ -123,7 +126,11 @@ def information_gain(X: Any, y: Any, sample_weight: Any = None, *, task: str = "
     >>> information_gain(*load_iris(return_X_y=True)).round(2).tolist()
     [0.65, 0.39, 1.36, 1.38]
     """
-    return InfoGainSplitter(task=task).fit(X, y, sample_weight).gains_
+    matrix = read_table(X).matrix
+    target = read_target(y, sample_weight, task, matrix.n_rows)
+    criterion = make_criterion(target.y, target.weight, target.n_classes)
+    with thread_pool(None):
+        return column_gains(matrix.take_rows(target.rows), criterion)
 
 
 def marginal_auc(X: Any, y: Any, sample_weight: Any = None, *, task: str = "auto") -> Array:

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.stats import spearmanr
 from sklearn.feature_selection import SelectKBest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import mutual_info_score, roc_auc_score
 
 from cmiselect import InfoGainSplitter, entropy, gain_curve, information_gain, marginal_auc
 from tests import reference
@@ -44,6 +44,51 @@ def test_gain_curve_needs_one_ordered_column(mixed):
         gain_curve(X["colour"], y)
     with pytest.raises(ValueError, match="one column"):
         gain_curve(X[["size", "noise"]], y)
+
+
+def test_gains_of_the_weather_table():
+    """Quinlan (1986), "Induction of decision trees"."""
+    X = pd.DataFrame(
+        {
+            "outlook": list("ssorrrossrsoor"),
+            "temperature": list("hhhmcccmcmmmhm"),
+            "humidity": list("hhhhnnnhnnnhnh"),
+            "windy": [day == "t" for day in "ftfffttfffttft"],
+            "day": [f"D{day}" for day in range(14)],
+        }
+    )
+    gains = information_gain(X, list("nnyyynynyyyyyn"))
+    assert gains.round(3).tolist() == [0.247, 0.029, 0.152, 0.048, 0]
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+def test_a_number_gains_over_its_mdl_bins_or_its_best_cut(rng, store):
+    X = rng.normal(size=(150, 4)).round(1)
+    y = np.digitize(X[:, 0] + 0.3 * rng.normal(size=150), [-0.5, 0.5])
+    X[:20, ::2] = np.nan
+    mdl, best = (
+        np.array([reference.bins(x, y, **limits)[1] for x in X.T])
+        for limits in ({}, {"stopping": None, "max_depth": 1})
+    )
+    assert (mdl > best).tolist() == [True, False, False, False]
+    np.testing.assert_allclose(information_gain(store(X), y), np.maximum(mdl, best))
+
+
+@pytest.mark.parametrize("levels", [5, 60])
+def test_a_category_gains_over_its_levels_and_gaps(rng, levels):
+    level = rng.integers(levels, size=3000)
+    y = rng.random(3000) < rng.random(levels)[level]
+    X = pd.DataFrame({"x": pd.Categorical(np.where(level > 0, level, np.nan))})
+    assert information_gain(X, y) == pytest.approx([mutual_info_score(level, y) / np.log(2)])
+
+
+def test_identifiers_gain_nothing(rng):
+    row = rng.permutation(900)[:600]
+    X = pd.DataFrame(
+        {"row": row, "name": [f"id{i}" for i in row], "shop": pd.Categorical(row % 150)}
+    )
+    assert information_gain(X, rng.integers(2, size=600)).tolist() == [0, 0, 0]
+    assert information_gain(X, row < 450)[0] == pytest.approx(entropy(row < 450))
 
 
 @pytest.mark.parametrize("score", [information_gain, marginal_auc])

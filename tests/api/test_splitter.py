@@ -1,5 +1,8 @@
 """The threshold search, against published figures and a brute-force search."""
 
+import pickle
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +18,7 @@ from tests import reference
 
 
 def test_published_iris_cuts_and_gains():
-    splitter = InfoGainSplitter().fit(*load_iris(return_X_y=True))
+    splitter = InfoGainSplitter(stopping="mdl").fit(*load_iris(return_X_y=True))
     cuts = [[5.55, 6.15], [2.95, 3.35], [2.45, 4.75], [0.8, 1.75]]
     np.testing.assert_allclose(splitter.thresholds_, cuts)
     nats = [0.4521286, 0.2672750, 0.9402853, 0.9554360]
@@ -68,10 +71,10 @@ def test_best_gain_equals_an_entropy_stump(rng, classes):
 
 
 @pytest.mark.parametrize("continuous", [False, True])
-def test_no_cut_on_noise_and_one_on_a_step(rng, continuous):
+def test_mdl_makes_no_cut_on_noise_and_one_on_a_step(rng, continuous):
     X = rng.random((3000, 40))
     y = 2 * (X[:, 0] > 0.3) + rng.normal(size=3000)
-    splitter = InfoGainSplitter().fit(X, y if continuous else y > 1)
+    splitter = InfoGainSplitter(stopping="mdl").fit(X, y if continuous else y > 1)
     assert splitter.n_bins_.tolist() == [2] + [1] * 39
     assert splitter.thresholds_[0] == pytest.approx([0.3], abs=0.01)
     assert (splitter.gains_[1:] == 0).all()
@@ -86,14 +89,15 @@ def test_awkward_continuous_noise_is_seldom_cut(rng, law):
         "zeros": rng.exponential(size=1000) * (rng.random(1000) < 0.2),
         "ratings": rng.integers(5, size=1000) / 2,
     }[law]
-    assert np.mean(InfoGainSplitter().fit(rng.random((1000, 300)), y).n_bins_ > 1) < 0.05
+    splitter = InfoGainSplitter(stopping="mdl").fit(rng.random((1000, 300)), y)
+    assert np.mean(splitter.n_bins_ > 1) < 0.05
 
 
 def test_gaussian_search_is_exact_and_sees_spread(rng):
     x = rng.random(5000)
     y = np.where(x < 0.6, 1, 3) * rng.normal(size=5000)
     thresholds, gains = gain_curve(x, y)
-    splitter = InfoGainSplitter().fit(x[:, None], y)
+    splitter = InfoGainSplitter(max_bins=2).fit(x[:, None], y)
     assert splitter.thresholds_[0].tolist() == [thresholds[gains.argmax()]]
     left = x < splitter.thresholds_[0][0]
     after = left.mean() * np.log2(y[left].std()) + (~left).mean() * np.log2(y[~left].std())
@@ -112,10 +116,12 @@ def test_published_thresholds_reproduce_transform(numbers):
     np.testing.assert_array_equal(splitter.transform(probes).T, expected)
 
 
-def test_levels_are_grouped_by_their_labels(rng):
+@pytest.mark.parametrize("limit", [{"stopping": "mdl"}, {"max_bins": 4}], ids=str)
+def test_levels_are_grouped_by_their_labels(rng, limit):
     level = rng.integers(12, size=6000)
     y = np.where(rng.random(6000) < 0.6, level % 4, rng.integers(4, size=6000))
-    table = InfoGainSplitter(categorical_features=[0]).fit(level[:, None], y).binning_table(0)
+    splitter = InfoGainSplitter(categorical_features=[0], **limit)
+    table = splitter.fit(level[:, None], y).binning_table(0)
     assert sorted(table["levels"]) == [[k, k + 4, k + 8] for k in range(4)]
 
 
@@ -126,7 +132,7 @@ def test_frequent_levels_count_despite_a_long_tail(rng):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("stopping", ["mdl", None])
+@pytest.mark.parametrize("stopping", ["auto", "mdl", None])
 def test_monotonic_event_rates(rng, sign, stopping):
     x = rng.uniform(-3, 3, size=(8000, 1))
     y = sign * x[:, 0] + 2 * np.sin(3 * x[:, 0]) + rng.normal(size=8000) > 0
@@ -148,7 +154,8 @@ def test_table_and_weight_of_evidence():
     y = np.repeat([0, 1, 0, 1, 1], [36, 4, 10, 30, 20])
     splitter = InfoGainSplitter(encode="woe").fit(x[:, None], y)
     table = pd.DataFrame(splitter.binning_table("x0"))
-    events, others = np.array([4.5, 30.5, 20.5]) / 55.5, np.array([36.5, 10.5, 0.5]) / 47.5
+    events = (np.array([4, 30, 20]) + 2 * 0.54) / (54 + 6 * 0.54)
+    others = (np.array([36, 10, 0]) + 2 * 0.46) / (46 + 6 * 0.46)
     assert table["bin"].tolist() == ["below_1.5", "from_1.5", "missing"]
     assert table["count"].tolist() == [40, 40, 20]
     np.testing.assert_allclose(
@@ -159,6 +166,41 @@ def test_table_and_weight_of_evidence():
     np.testing.assert_allclose(table["woe"], np.log(events / others))
     np.testing.assert_allclose(table["iv"], (events - others) * table["woe"])
     np.testing.assert_allclose(splitter.transform([[0], [5], [np.nan]])[:, 0], table["woe"])
+
+
+def test_evidence_shrinks_toward_zero_in_a_small_bin(rng):
+    x, y = rng.normal(size=(5000, 1)), np.arange(5000) % 100 == 99
+    x[:3] = np.nan
+    assert -1 < InfoGainSplitter(encode="woe").fit(x, y).transform([[np.nan]])[0, 0] < 0
+
+
+@pytest.mark.parametrize(
+    "restore", [lambda s: s, deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
+)
+def test_fitted_arrays_are_read_only(numbers, restore):
+    given = np.array([0.0, 1.0])
+    splitter = restore(InfoGainSplitter(cuts={0: given}).fit(*numbers))
+    before = splitter.transform(numbers[0])
+    for array in (
+        *splitter.thresholds_[:3:2],
+        splitter.gains_,
+        splitter.n_bins_,
+        splitter.classes_,
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 7
+    with pytest.raises(TypeError):
+        splitter.thresholds_[0] = given
+    with pytest.raises(AttributeError):
+        splitter.thresholds_ = [given] * 6
+    for array in (given, *splitter.binning_table(0).values(), *splitter.summary().values()):
+        array[:] = 7
+    np.testing.assert_array_equal(splitter.transform(numbers[0]), before)
+
+
+def test_number_of_rows_that_the_fit_rests_on(numbers):
+    weights = None, np.tile([0, 1, 4], 200), np.tile([0, 1, 4.5], 200)
+    assert [InfoGainSplitter().fit(*numbers, w).n_samples_ for w in weights] == [600, 1000, 400]
 
 
 def test_onehot_names_suit_xgboost(mixed):
@@ -189,6 +231,8 @@ def test_weights_that_sum_to_one_are_shares(numbers):
         {"encode": "woe"},
         {"monotonic": True},
         {"monotonic": "up"},
+        {"monotonic": {0: 1}},
+        {"pos_label": 1},
     ],
     ids=str,
 )

@@ -1,16 +1,21 @@
 """Bin whole columns: numbers by their order, categories by their labels, gaps on their own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from cmiselect._core.binning import significance
 from cmiselect._core.binning.criteria import Criterion, Tally
-from cmiselect._core.binning.cuts import Limits, find_cuts
-from cmiselect._core.data.coding import MANY_LEVELS, RARE_LEVEL_ROWS
+from cmiselect._core.binning.cuts import Limits, Spans, find_cuts
+from cmiselect._core.binning.levels import Levels, look_up
+from cmiselect._core.binning.steps import Steps, run_steps
 from cmiselect._core.data.matrix import BATCH_CELLS, Array, Matrix, Runs, sort_dense
-from cmiselect._core.runtime.threads import thread_map
+
+# Whole numbers are an identifier if none repeats, though chance would bring this many repeats.
+EXPECTED_REPEATS = 10
 
 
 @dataclass(frozen=True)
@@ -26,55 +31,106 @@ class Bins:
     level_bins: Array | None = None  # for a category, the bin of each level; -1 if never seen
 
 
-def bin_columns(
-    matrix: Matrix, criterion: Criterion, limits: Limits, monotonic: bool
-) -> list[Bins]:
-    """The bins of every column."""
-    categories = np.flatnonzero(matrix.categorical).tolist()
-    orders = thread_map(lambda j: _order_levels(matrix.column(j), criterion), categories)
-    ranks = dict(zip(categories, orders, strict=True))
-    matrix = matrix.replace({j: _ranked(matrix.column(j), rank) for j, rank in ranks.items()})
+@dataclass(frozen=True)
+class Search:
+    """How to bin the columns of a matrix."""
 
-    def bin_batch(batch: Array) -> list[Bins]:
-        return _bin_runs(
-            matrix.sort(batch), matrix.categorical[batch], criterion, limits, monotonic
-        )
+    matrix: Matrix
+    criterion: Criterion
+    limits: Limits
+    trends: Mapping[int, tuple[int, ...]]  # the signs that a monotone column's trend may have
+    hidden: Mapping[int, Array]  # by column, values that the search counts among the gaps
 
-    batches = thread_map(bin_batch, matrix.batches(np.arange(matrix.n_columns)))
-    found = [bins for batch in batches for bins in batch]
-    for j, rank in ranks.items():
-        bins = found[j]
-        level_bins = np.where(rank >= 0, np.searchsorted(bins.above, rank, side="right"), -1)
-        found[j] = replace(bins, below=bins.below[:0], above=bins.above[:0], level_bins=level_bins)
+    def bin_columns(self, columns: Array) -> dict[int, Bins]:
+        """The bins of some columns."""
+        edited = self.matrix.categorical[columns] | np.isin(columns, list(self.hidden))
+        batches = [
+            *batches_of(self.matrix, columns[~edited], self.criterion),
+            *batches_of(self.matrix, columns[edited], self.criterion, dense=True),
+        ]
+        found = run_steps([self._bin_batch(batch.tolist()) for batch in batches])
+        return {j: bins for batch in found for j, bins in batch.items()}
+
+    def _bin_batch(self, batch: list[int]) -> Steps[dict[int, Bins]]:
+        grouped, criterion = self.matrix.categorical[batch], self.criterion
+        level, ranks = np.full(len(batch), significance.FIRST_LEVEL), {}
+        if grouped[0] or batch[0] in self.hidden:
+            columns = [self._visible(j) for j in batch]
+            for i in np.flatnonzero(grouped):
+                levels = Levels.of(columns[i], criterion)
+                level[i] = significance.LOOSEST_LEVEL if levels.differ else 0
+                ranks[batch[i]] = rank = yield from levels.ranks(criterion)
+                columns[i] = look_up(columns[i], rank, np.nan)
+            runs = sort_dense(columns)
+        else:
+            runs = self.matrix.sort(np.array(batch))
+        yield
+        level[~grouped & identifiers(runs, criterion)] = significance.STRICT_LEVEL
+        trends = [() if j in ranks else self.trends.get(j, ()) for j in batch]
+        found = yield from bin_runs(runs, criterion, self.limits, grouped, level, trends)
+        return {
+            j: _by_level(bins, ranks[j]) if j in ranks else bins
+            for j, bins in zip(batch, found, strict=True)
+        }
+
+    def _visible(self, j: int) -> Array:
+        values = self.matrix.column(j)
+        if j in self.hidden:
+            return np.where(np.isin(values, self.hidden[j]), np.nan, values)
+        return values
+
+
+def batches_of(
+    matrix: Matrix, columns: Array, criterion: Criterion, dense: bool = False
+) -> list[Array]:
+    """The matrix's batches, made narrower where many classes multiply the work of each column."""
+    width = max(BATCH_CELLS // (64 * len(criterion.total)), 1)
+    batches = matrix.batches(columns, dense)
+    return [batch[i : i + width] for batch in batches for i in range(0, len(batch), width)]
+
+
+def identifiers(runs: Runs, criterion: Criterion) -> Array:
+    """A mask of the columns that number the rows: whole numbers, close together, with no repeat."""
+    n_rows, lowest = runs.n_rows, runs.value[runs.first[:-1]]
+    with np.errstate(invalid="ignore", over="ignore"):  # infinities
+        found = runs.value[runs.first[1:] - 1] - lowest < n_rows**2 / (2 * EXPECTED_REPEATS)
+    found &= (np.diff(runs.first) >= n_rows) & (lowest == np.floor(lowest))
+    for j in np.flatnonzero(found):
+        own = slice(runs.first[j], runs.first[j + 1])
+        whole = (runs.value[own] == np.floor(runs.value[own])).all()
+        found[j] = whole and runs.count[own].max() == 1 and criterion.copies.max() == 1
     return found
 
 
-def all_gains(values: Array, criterion: Criterion) -> tuple[Array, Array, Array]:
-    """The values below and above every possible cut of a column, and the bits that it gains."""
-    runs = sort_dense([values])
-    before, stop = criterion.tally(runs), runs.stop[0]
-    present, total = before(runs.stop), criterion.total[:, None]
-    saved = criterion.cost(total) - criterion.cost(total - present)
-    costs = [np.empty(0)]
-    chunk = max(BATCH_CELLS // len(total), 1)
-    for start in range(1, stop, chunk):
-        left = before(np.arange(start, min(start + chunk, stop)))
-        costs.append(criterion.cost(left) + criterion.cost(present - left))
-    gains = np.maximum(saved - np.concatenate(costs), 0) / criterion.size(total)
-    return runs.value[: len(gains)], runs.value[1 : len(gains) + 1], gains
-
-
-def _bin_runs(
-    runs: Runs, categorical: Array, criterion: Criterion, limits: Limits, monotonic: bool
-) -> list[Bins]:
+def bin_runs(
+    runs: Runs,
+    criterion: Criterion,
+    limits: Limits,
+    grouped: Array,
+    level: Array,
+    trends: list[tuple[int, ...]],
+) -> Steps[list[Bins]]:
+    """The bins of sorted columns, given the level of each one's first test and its trends."""
     tally = criterion.tally(runs)
+    yield
     # A point lies before a run. A sparse column with no zeros has an empty run, which is skipped.
     filled = np.flatnonzero(np.append(runs.count > 0, True))
     points = filled
-    if monotonic:
-        points = _monotone_points(tally, criterion, filled, runs, categorical)
+    if any(trends):
+        points = yield from _monotone_points(tally, criterion, filled, runs, trends)
     first, stop = np.searchsorted(points, runs.first), np.searchsorted(points, runs.stop)
-    cuts = find_cuts(lambda i: tally(points[i]), criterion, first[:-1], stop, categorical, limits)
+    free = ~grouped & np.array([not signs for signs in trends])
+    frequent = np.searchsorted(points, _frequent_runs(runs, criterion.copies, free))
+    spans = Spans(
+        lambda i: tally(points[i]),
+        lambda i: np.searchsorted(filled, points[i]),
+        first[:-1],
+        stop,
+        grouped,
+        level,
+        frequent,
+    )
+    cuts = yield from find_cuts(spans, criterion, limits)
 
     sums = np.diff(tally(points[np.sort(np.concatenate([first, cuts, stop]))]), axis=1)
     n_cuts = np.diff(np.searchsorted(cuts, first))
@@ -102,64 +158,34 @@ def _bin_runs(
     ]
 
 
+def _frequent_runs(runs: Runs, copies: Array, free: Array) -> Array:
+    """The runs of the ``free`` columns that hold a good share of the rows."""
+    rows = runs.count if copies.max() == 1 else runs.sums(copies)
+    least = max(significance.FREQUENT_SHARE * copies.sum(), significance.FREQUENT_ROWS)
+    found = np.flatnonzero(rows >= least)
+    return found[free[np.searchsorted(runs.first, found, side="right") - 1]]
+
+
 def _monotone_points(
-    tally: Tally, criterion: Criterion, points: Array, runs: Runs, categorical: Array
-) -> Array:
+    tally: Tally, criterion: Criterion, points: Array, runs: Runs, trends: list[tuple[int, ...]]
+) -> Steps[Array]:
     """Keep the points between the blocks of an isotonic fit: any of them give monotone bins."""
     keep = np.ones(len(points), bool)
-    spans = np.searchsorted(points, [runs.first[:-1], runs.stop])[:, ~categorical]
-    for low, high in spans.T[spans[1] - spans[0] > 1]:
+    spans = np.searchsorted(points, [runs.first[:-1], runs.stop]).T
+    for (low, high), signs in zip(spans, trends, strict=True):
+        if not signs or high - low < 2:
+            continue
         running = tally(points[low : high + 1])
         sums = np.diff(running, axis=1)
         rate, size = criterion.response(sums)[0], np.maximum(criterion.size(sums), 1e-30)
-        fits = [isotonic_regression(sign * rate, weights=size).blocks for sign in (1, -1)]
+        yield
+        fits = [isotonic_regression(sign * rate, weights=size).blocks for sign in signs]
         costs = [criterion.cost(np.diff(running[:, edges], axis=1)).sum() for edges in fits]
         keep[low:high] = False
-        keep[low + fits[int(costs[1] < costs[0] - 1e-9)]] = True
+        keep[low + fits[-1 if costs[-1] < costs[0] - 1e-9 else 0]] = True
     return points[keep]
 
 
-def _order_levels(codes: Array, criterion: Criterion) -> Array:
-    """Rank a category's levels so that like ones are neighbours. Rare ones may share a rank."""
-    present = ~np.isnan(codes)
-    weight = np.bincount(codes[present].astype(int), criterion.weight[present])
-    group = np.where(weight > 0, np.arange(len(weight)), -1)
-    if np.count_nonzero(weight) > MANY_LEVELS:
-        group[(weight > 0) & (weight < RARE_LEVEL_ROWS)] = len(weight)
-    runs = sort_dense([_ranked(codes, group)])
-    sums = np.diff(criterion.tally(runs)(np.arange(runs.stop[0] + 1)), axis=1)
-    rank = np.full(len(weight) + 2, -1)
-    rank[runs.value[_arrange(sums, criterion)].astype(int)] = np.arange(runs.stop[0])
-    return rank[group]
-
-
-def _arrange(sums: Array, criterion: Criterion) -> Array:
-    """Order levels by their mean label, among which the best grouping is a cut.
-
-    With several classes, order along the main direction of their shares, cut at the best place,
-    and order each side again along its own direction.
-    """
-    order = np.arange(sums.shape[1])
-    pending = [(0, len(order))] if len(order) else []
-    while pending:
-        own = slice(*pending.pop())
-        part = sums[:, order[own]]
-        response = criterion.response(part)
-        if len(response) > 1:
-            centred = response - criterion.response(part.sum(axis=1, keepdims=True))
-            axis = np.linalg.svd(centred * np.sqrt(criterion.size(part)), full_matrices=False)[0]
-            score = axis[:, 0] * np.sign(axis[np.abs(axis[:, 0]).round(9).argmax(), 0]) @ response
-        else:
-            score = response[0]
-        ranking = np.argsort(score.round(12), kind="stable")
-        order[own] = order[own][ranking]
-        if len(response) > 1 and len(ranking) > 2 and np.ptp(score) > 1e-9:
-            left = np.cumsum(part[:, ranking], axis=1)
-            cost = criterion.cost(left[:, :-1]) + criterion.cost(left[:, -1:] - left[:, :-1])
-            cut = own.start + 1 + int(np.argmin(cost.round(9)))
-            pending += [(own.start, cut), (cut, own.stop)]
-    return order
-
-
-def _ranked(codes: Array, rank: Array) -> Array:
-    return np.append(rank, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
+def _by_level(bins: Bins, rank: Array) -> Bins:
+    level_bins = np.where(rank >= 0, np.searchsorted(bins.above, rank, side="right"), -1)
+    return replace(bins, below=bins.below[:0], above=bins.above[:0], level_bins=level_bins)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
 from cmiselect._core.data.matrix import Array, Runs
 from cmiselect._core.losses import Gaussian
@@ -16,11 +17,12 @@ from cmiselect._core.losses import Gaussian
 Tally: TypeAlias = Callable[[Array], Array]
 
 TINY = 1e-300
+G_PER_BIT = 2 * np.log(2)
 # A part's squared error is raised by this much of the target's variance, so that a few equal
 # values do not have an entropy of minus infinity.
 VARIANCE_FLOOR = 0.1
-# Smaller weights are shares of a whole. As counts of rows, they would be too few to split.
-MIN_MEAN_WEIGHT = 0.1
+# Chance raises the mean of G by about this factor at most, however thin a table's cells are.
+MOST_INFLATION = 1.2
 # Up to this many classes, each gets a running sum over all rows, which is quickest to look up.
 FEW_CLASSES = 3
 
@@ -28,7 +30,9 @@ FEW_CLASSES = 3
 class Criterion(ABC):
     """Labels and weights, and the entropy of any set of their rows."""
 
-    weight: Array
+    weight: Array  # in rows' worth of evidence
+    copies: Array  # the rows that each row stands for: its weight if that is a count, and else 1
+    unit = 1.0  # the user's weight in one row's worth of evidence
     total: Array  # the sums over all rows
     label_scale = (0.0, 1.0)  # the centre and scale that a continuous label was standardised by
 
@@ -53,6 +57,42 @@ class Criterion(ABC):
         """The bits that a cut must gain to be worth describing."""
 
     @abstractmethod
+    def degrees(self, whole: Array) -> Array:
+        """The degrees of freedom that a cut adds."""
+
+    @abstractmethod
+    def statistic(self, whole: Array, left: Array) -> Array:
+        """The likelihood ratio statistic G of a cut, corrected to be about chi-squared."""
+
+    @abstractmethod
+    def table_pvalue(self, sums: Array) -> float:
+        """The p-value of a test that two or more sets, none of them empty, have like labels."""
+
+    @abstractmethod
+    def sums_by(self, codes: Array, n_sets: int) -> Array:
+        """The sums over the rows that have each code."""
+
+    def gain(self, whole: Array, left: Array) -> Array:
+        """The bits that a cut gains in all."""
+        return self.cost(whole) - self.cost(left) - self.cost(whole - left)
+
+    def partition_gain(self, sums: Array) -> float:
+        """The bits per row that dividing all rows into these sets gains."""
+        if np.count_nonzero(self.size(sums)) < 2:
+            return 0.0
+        whole = sums.sum(axis=1)
+        return max(float((self.cost(whole) - self.cost(sums).sum()) / self.size(whole)), 0.0)
+
+    def costs_and_bounds(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """The cost of some rising cuts, and a lower bound for the cuts between each and the next.
+
+        No cut between two points costs less than what lies left of the first plus what lies
+        right of the second.
+        """
+        low, high = self.cost(left), self.cost(right)
+        return low + high, low[:-1] + high[1:]
+
+    @abstractmethod
     def _entry_tally(self, rows: Array) -> Tally:
         """A function from positions in ``rows`` to the sums over the entries before them."""
 
@@ -70,7 +110,8 @@ class ClassEntropy(Criterion):
 
     def __init__(self, y: Array, weight: Array, n_classes: int) -> None:
         self.weight, self.total = weight, np.bincount(y, weight, n_classes)
-        self._labels = np.append(y, n_classes).astype(np.min_scalar_type(n_classes))
+        self._labels = np.full(len(y) + 1, n_classes, np.min_scalar_type(n_classes))
+        self._labels[:-1] = y
         self._weights = None if (weight == 1).all() else np.append(weight, 0)
 
     def size(self, sums: Array) -> Array:
@@ -90,6 +131,45 @@ class ClassEntropy(Criterion):
 
     def price(self, whole: Array, left: Array) -> Array:
         return self.least_price(whole) + self._code_length(left) + self._code_length(whole - left)
+
+    def degrees(self, whole: Array) -> Array:
+        return np.maximum(self._present(whole) - 1, 1)
+
+    def statistic(self, whole: Array, left: Array) -> Array:
+        sides = np.array([self.size(left), self.size(whole - left)])
+        return G_PER_BIT * self.gain(whole, left) / self._inflation(whole, sides)
+
+    def table_pvalue(self, sums: Array) -> float:
+        whole, sizes = sums.sum(axis=1, keepdims=True), self.size(sums)[:, None]
+        g = G_PER_BIT * (self.cost(whole) - self.cost(sums).sum()) / self._inflation(whole, sizes)
+        return float(chdtrc((len(sizes) - 1) * self.degrees(whole), np.maximum(g, 0))[0])
+
+    def sums_by(self, codes: Array, n_sets: int) -> Array:
+        cells = self._labels[:-1].astype(np.intp) * n_sets + codes
+        return np.bincount(cells, self.weight, len(self.total) * n_sets).reshape(-1, n_sets)
+
+    def costs_and_bounds(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """The cost is a convex function of the left side's size, less one of each class's count.
+
+        A tangent lies below the first and chords lie above the others. That leaves a linear
+        bound, which is least where each class has moved over entirely or not at all.
+        """
+        n_left, n_right = self.size(left), self.size(right)
+        by_class = _x_log_x(left) + _x_log_x(right)
+        classes = by_class.sum(axis=0)
+        log_left, log_right = (_log((n[:-1] + n[1:]) / 2) for n in (n_left, n_right))
+        tangent = n_left[:-1] * log_left + n_right[:-1] * log_right
+        moves = (log_left - log_right) * np.diff(left) - np.diff(by_class)
+        bounds = tangent - classes[:-1] + np.minimum(moves, 0).sum(axis=0)
+        return _x_log_x(n_left) + _x_log_x(n_right) - classes, bounds
+
+    def _inflation(self, whole: Array, sizes: Array) -> Array:
+        """Williams's (1976) correction of G, for sets divided into parts of ``sizes``."""
+        n, held = self.size(whole), whole > 1e-9 * self.total[:, None]
+        classes = n * (held / np.maximum(whole, 1e-9)).sum(axis=0) - 1
+        parts = n * (1 / np.maximum(sizes, 1e-9)).sum(axis=0) - 1
+        degrees = (len(sizes) - 1) * self.degrees(whole)
+        return np.clip(1 + classes * parts / (6 * np.maximum(n, 1e-9) * degrees), 1, MOST_INFLATION)
 
     def _present(self, sums: Array) -> Array:
         return (sums > 1e-9 * self.total[:, None]).sum(axis=0)
@@ -154,15 +234,39 @@ class GaussianEntropy(Criterion):
         return 2 * np.log2(np.maximum(whole[0], 2)) + 2
 
     def price(self, whole: Array, left: Array) -> Array:
-        """What the variances gain is discounted for heavy tails, where it comes by chance."""
-        right, size = whole - left, whole[0]
-        gain = self.cost(whole) - self.cost(left) - self.cost(right)
+        return self.least_price(whole) + self._discount(whole, left)
+
+    def degrees(self, whole: Array) -> Array:
+        return np.full(whole.shape[1], 2)
+
+    def statistic(self, whole: Array, left: Array) -> Array:
+        """The lesser of G and the score statistic, since a skewed label misleads each its own way.
+
+        With heavy tails one outlier can carry a small side, so the result is scaled down too.
+        """
+        g = G_PER_BIT * (self.gain(whole, left) - self._discount(whole, left))
+        smaller = np.maximum(np.minimum(left[0], whole[0] - left[0]), 1)
+        inflation = 1 + np.maximum(_kurtosis(whole) - 3, 0) / (2 * smaller)
+        return np.minimum(g, _score_statistic(whole, left)) / inflation
+
+    def table_pvalue(self, sums: Array) -> float:
+        """The F test of the analysis of variance, since levels are grouped by their means."""
+        between, within = sums.shape[1] - 1, sums[0].sum() - sums.shape[1]
+        if within < 1:
+            return 1.0
+        error = _squared_error(sums).sum()
+        explained = max(_squared_error(sums.sum(axis=1)) - error, 0)
+        return float(fdtrc(between, within, explained / between * within / (error + 1e-9)))
+
+    def sums_by(self, codes: Array, n_sets: int) -> Array:
+        return np.array([np.bincount(codes, moment[:-1], n_sets) for moment in self._moments])
+
+    def _discount(self, whole: Array, left: Array) -> Array:
+        """The part of what the variances gain that heavy tails bring by chance, in bits."""
+        right, size, gain = whole - left, whole[0], self.gain(whole, left)
         within = (_squared_error(left) + _squared_error(right) + VARIANCE_FLOOR) / size
         by_variances = np.maximum(gain - 0.5 * size * np.log2(floored_variance(whole) / within), 0)
-        mean, second, third, fourth = whole[1:] / size
-        central = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
-        inflation = np.maximum((central / floored_variance(whole) ** 2 - 1) / 2, 1)
-        return self.least_price(whole) + by_variances * (1 - 1 / inflation)
+        return by_variances * (1 - 1 / np.maximum((_kurtosis(whole) - 1) / 2, 1))
 
     def _entry_tally(self, rows: Array) -> Tally:
         running = np.zeros((5, len(rows) + 1))
@@ -170,11 +274,31 @@ class GaussianEntropy(Criterion):
         return lambda entries: running.take(entries, axis=1)
 
 
-def make_criterion(y: Array, weight: Array, n_classes: int) -> Criterion:
-    """The criterion for class codes, or for a continuous target if ``n_classes`` is 0."""
-    if weight.mean() < MIN_MEAN_WEIGHT:
-        weight = weight / weight.mean()
-    return ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)
+def make_criterion(y: Array, weight: Array, n_classes: int, relative: bool = False) -> Criterion:
+    """The criterion for class codes, or for a continuous target if ``n_classes`` is 0.
+
+    Whole-number weights count rows, unless they are declared ``relative``. Other weights are
+    scaled to their effective sample size.
+    """
+    copies, unit = weight, 1.0
+    if relative or (weight != np.floor(weight)).any():
+        copies, unit = np.ones(len(weight)), _design_effect(y, weight, n_classes)
+        weight = weight / unit
+    criterion = ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)
+    criterion.copies, criterion.unit = copies, unit
+    return criterion
+
+
+def _design_effect(y: Array, weight: Array, n_classes: int) -> float:
+    """The factor by which weights inflate G (Kish 1965; for classes, Rao and Scott 1981).
+
+    It is taken class by class, so a sample that kept every rare event keeps their evidence.
+    """
+    scaled = weight / weight.max()
+    labels = y if n_classes else np.zeros(len(y), int)
+    mass, squares = np.bincount(labels, scaled), np.bincount(labels, scaled**2)
+    others = np.where(mass > 0, 1 - mass / mass.sum() + 1e-12, 0)
+    return float(weight.max() * np.average(squares / np.maximum(mass, TINY), weights=others))
 
 
 def floored_variance(moments: Array) -> Array:
@@ -182,9 +306,37 @@ def floored_variance(moments: Array) -> Array:
     return (_squared_error(moments) + VARIANCE_FLOOR) / np.maximum(moments[0], 1e-9)
 
 
+def _score_statistic(whole: Array, left: Array) -> Array:
+    """The squared z of one side's sum of labels, plus that of their squares given the labels."""
+    size, mean, variance = whole[0], whole[1] / whole[0], floored_variance(whole)
+    third, fourth = _central_moments(whole)
+    first = left[1] - left[0] * mean
+    second = left[2] - left[0] * whole[2] / size - (2 * mean + third / variance) * first
+    spread = np.maximum(fourth - variance**2 - third**2 / variance, VARIANCE_FLOOR * variance**2)
+    rows = np.maximum(left[0] * (size - left[0]) / size, 1e-9)
+    return (first**2 / variance + second**2 / spread) / rows
+
+
+def _kurtosis(moments: Array) -> Array:
+    return _central_moments(moments)[1] / floored_variance(moments) ** 2
+
+
+def _central_moments(moments: Array) -> tuple[Array, Array]:
+    """The third and the fourth."""
+    mean, second, third, fourth = moments[1:] / moments[0]
+    return (
+        third - 3 * mean * second + 2 * mean**3,
+        fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4,
+    )
+
+
 def _squared_error(moments: Array) -> Array:
     return np.maximum(moments[2] - moments[1] ** 2 / np.maximum(moments[0], 1e-9), 0)
 
 
 def _x_log_x(values: Array) -> Array:
-    return values * np.log2(np.maximum(values, 1e-30))
+    return values * _log(values)
+
+
+def _log(values: Array) -> Array:
+    return np.log2(np.maximum(values, 1e-30))

@@ -1,66 +1,76 @@
-"""Find the best cuts of many sorted columns at once.
+"""Cut many sorted columns at once, part by part, until a stopping rule or a limit ends it."""
 
-A *point* is a place between two runs where a cut may go, and a *part* is the range between two
-points. Points are numbered across all the columns of a batch.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc, chdtri
 
-from cmiselect._core.binning.criteria import Criterion, Tally
-from cmiselect._core.data.matrix import BATCH_CELLS, Array
-
-# Each range that may still hold the best cut is divided into this many.
-FAN = 8
-# Costs that differ by less than this many bits per row are tied, and the lower cut wins.
-TIE = 1e-11
+from cmiselect._core.binning import significance
+from cmiselect._core.binning.criteria import G_PER_BIT, Criterion, Tally
+from cmiselect._core.binning.parts import TIE, Parts
+from cmiselect._core.binning.steps import Steps
+from cmiselect._core.data.matrix import Array
 
 
 @dataclass(frozen=True)
 class Limits:
     """When to stop cutting."""
 
-    mdl: bool = True
+    stopping: str | None = "auto"
     max_depth: int | None = None
     max_bins: int | None = None
     min_leaf: float = 1
     min_gain: float = 0.0
 
 
-def find_cuts(
-    before: Tally, criterion: Criterion, low: Array, high: Array, grouped: Array, limits: Limits
-) -> Array:
-    """The chosen points, rising, of columns that span ``low`` to ``high``.
+@dataclass(frozen=True)
+class Spans:
+    """The points of each column, and what the stopping rules need to know about it."""
 
-    In a ``grouped`` column the runs are categories, and a cut also pays for choosing them.
-    """
+    before: Tally
+    values_before: Callable[[Array], Array]  # how many distinct values lie before some points
+    low: Array
+    high: Array
+    grouped: Array  # whether its runs are levels of a category
+    level: Array  # the significance level for its first cut
+    frequent: Array  # of all columns, the points just before a frequent value, rising
+
+
+def find_cuts(spans: Spans, criterion: Criterion, limits: Limits) -> Steps[Array]:
+    """The chosen points, rising."""
+    low, high = spans.low, spans.high
     column, depth = np.arange(len(low)), np.zeros(len(low), int)
-    room = np.full(len(low), (limits.max_bins or np.inf) - 1)
-    # Parts with a worthwhile cut wait as rows of column, depth, low, high and cut.
-    waiting, gains, chosen = np.empty((5, 0), int), np.empty(0), [np.empty(0, int)]
+    room, max_depth = np.full(len(low), (limits.max_bins or np.inf) - 1), limits.max_depth or np.inf
+    # Parts wait as rows of column, depth, low, two cuts and high. Most have the same cut twice.
+    waiting, gains, chosen = np.empty((6, 0), int), np.empty(0), [np.empty(0, int)]
     while True:
-        live = (high - low > 1) & (depth < (limits.max_depth or np.inf)) & (room[column] > 0)
-        parts = np.array([column, depth, low, high])[:, live]
-        cut, gain = _worthwhile_cuts(
-            before, criterion, low[live], high[live], grouped[column[live]], limits
-        )
-        waiting = np.hstack([waiting, np.vstack([parts, cut])[:, cut >= 0]])
+        live = (high - low > 1) & (depth < max_depth) & (room[column] > 0)
+        column, depth, low, high = column[live], depth[live], low[live], high[live]
+        parts = Parts.between(spans.before, criterion, low, high)
+        if limits.stopping == "auto":
+            twice = (room[column] > 1) & (depth + 1 < max_depth)
+            cut, end, gain = yield from _tested_cuts(parts, spans, column, depth, twice, limits)
+        else:
+            cut = end = yield from _described_cuts(parts, spans.grouped[column], limits)
+            gain = criterion.gain(parts.whole, parts.left_of(cut))
+        waiting = np.hstack([waiting, np.array([column, depth, low, cut, end, high])[:, cut >= 0]])
         gains = np.append(gains, gain[cut >= 0])
-        now = room[waiting[0]] > 0
+        now = room[waiting[0]] > (waiting[4] > waiting[3])
         if limits.max_bins is not None:
-            now &= _best_of_each(waiting[0], gains, waiting[4], TIE * criterion.weight.sum())
+            tolerance = TIE * criterion.size(criterion.total)
+            now[now] = _best_of_each(waiting[0, now], gains[now], waiting[3, now], tolerance)
         if not now.any():
-            return np.sort(np.concatenate(chosen))
-        column, depth, low, high, cut = waiting[:, now]
+            return np.unique(np.concatenate(chosen))
+        column, depth, low, cut, end, high = waiting[:, now]
         waiting, gains = waiting[:, ~now], gains[~now]
-        chosen.append(cut)
-        room[column] -= 1
-        column, depth = np.tile(column, 2), np.tile(depth + 1, 2)
-        low, high = np.append(low, cut), np.append(cut, high)
+        chosen += [cut, end]
+        room[column] -= 1 + (end > cut)
+        column, depth = np.tile(column, 2), np.tile(depth + 1 + (end > cut), 2)
+        low, high = np.append(low, end), np.append(cut, high)
 
 
-def _best_of_each(column: Array, gain: Array, cut: Array, tolerance: float) -> Array:
+def _best_of_each(column: Array, gain: Array, cut: Array, tolerance: Array) -> Array:
     """A mask of each column's largest gain; the lowest cut among ties."""
     most = np.full(column.max(initial=0) + 1, -np.inf)
     np.maximum.at(most, column, gain)
@@ -70,75 +80,109 @@ def _best_of_each(column: Array, gain: Array, cut: Array, tolerance: float) -> A
     return cut == lowest[column]
 
 
-def _worthwhile_cuts(
-    before: Tally, criterion: Criterion, low: Array, high: Array, grouped: Array, limits: Limits
-) -> tuple[Array, Array]:
-    """Each part's best cut and its gain in bits, with -1 where the limits allow none."""
-    start, end = before(low), before(high)
-    whole = end - start
-    cost, size = criterion.cost(whole), criterion.size(whole)
-    tolerance = TIE * (size + criterion.weight.sum())
-    grouping = np.where(grouped, high - low - 2, 0)
-    needed = np.maximum(limits.min_gain * size - tolerance, 3 * tolerance)
-    if limits.mdl:
-        needed = np.maximum(needed, criterion.least_price(whole) + grouping)
-    parts = _Parts(before, criterion, start, end, limits.min_leaf)
-    cut, after = parts.best(low, high, cost - needed, tolerance)
-    if limits.mdl:
-        left = before(np.where(cut >= 0, cut, low)) - start
-        cut[cost - after <= criterion.price(whole, left) + grouping] = -1
-    return cut, cost - after
+def _least_gain(parts: Parts, limits: Limits) -> Array:
+    return np.maximum(limits.min_gain * parts.size - parts.tolerance, 3 * parts.tolerance)
 
 
-@dataclass(frozen=True)
-class _Parts:
-    """Parts, given by the sums before their first and after their last run."""
+def _described_cuts(parts: Parts, grouped: Array, limits: Limits) -> Steps[Array]:
+    """Each part's best cut, or -1. Under "mdl" it must gain more than it takes to describe."""
+    criterion, whole, needed = parts.criterion, parts.whole, _least_gain(parts, limits)
+    min_leaf = np.full(len(needed), limits.min_leaf)
+    if limits.stopping is None:
+        return (yield from parts.best(needed, min_leaf))
+    grouping = np.where(grouped, parts.high - parts.low - 2, 0)
+    cut = yield from parts.best(
+        np.maximum(needed, criterion.least_price(whole) + grouping), min_leaf
+    )
+    left = parts.left_of(cut)
+    return np.where(criterion.gain(whole, left) > criterion.price(whole, left) + grouping, cut, -1)
 
-    before: Tally
-    criterion: Criterion
-    start: Array
-    end: Array
-    min_leaf: float
 
-    def best(
-        self, low: Array, high: Array, ceiling: Array, tolerance: Array
-    ) -> tuple[Array, Array]:
-        """The cut with the least cost in each part, if that is under its ceiling; else -1.
+def _tested_cuts(
+    parts: Parts, spans: Spans, column: Array, depth: Array, twice: Array, limits: Limits
+) -> Steps[tuple[Array, Array, Array]]:
+    """Each part's significant cut given twice, or the two around a spike, or -1; and the gain."""
+    criterion, whole, size = parts.criterion, parts.whole, parts.size
+    degrees, grouped = criterion.degrees(whole), spans.grouped[column]
+    runs = spans.values_before(parts.high) - spans.values_before(parts.low)
+    flag = (depth == 0) & (runs == 2)
+    n_rows = float(criterion.size(criterion.total))
+    ordinary = significance.smallest_ordinary_bin(n_rows)
+    margin = max(ordinary, limits.min_leaf) / np.maximum(size, 1e-9)
+    below = parts.start - spans.before(spans.low[column])
+    above = spans.before(spans.high[column]) - parts.start - whole
 
-        No cut between two points costs less than what lies left of the first plus what lies
-        right of the second. That bound discards most ranges unseen, and the result is exact.
-        """
-        least, seen = ceiling.copy(), [(np.empty(0, int), np.empty(0, int), np.empty(0))]
-        part = np.flatnonzero(ceiling + tolerance >= 0)
-        pending = [(part, low[part], high[part])]
-        chunk = max(BATCH_CELLS // (FAN * len(self.start)), 1)
-        while pending:
-            part, a, b = ranges = pending.pop()
-            if len(part) > chunk:
-                pending.append((part[chunk:], a[chunk:], b[chunk:]))
-                part, a, b = (values[:chunk] for values in ranges)
-            pieces = np.minimum(b - a, FAN)
-            own = np.repeat(np.arange(len(part)), pieces + 1)
-            step = np.arange(len(own)) - (np.cumsum(pieces + 1) - pieces - 1)[own]
-            point, part = a[own] + (b - a)[own] * step // pieces[own], part[own]
-            left, right, left_fits, right_fits = self._sides(part, point)
-            cost = np.where(left_fits & right_fits, left + right, np.inf)
-            np.minimum.at(least, part, cost)
-            bar = (least + tolerance)[part]
-            near = cost <= bar
-            seen.append((part[near], point[near], cost[near]))
-            open_ = (step[1:] > 0) & (np.diff(point) > 1) & (left[:-1] + right[1:] <= bar[1:])
-            if len(i := np.flatnonzero(open_ & left_fits[1:] & right_fits[:-1])):
-                pending.append((part[i], point[i], point[i + 1]))
-        part, point, cost = map(np.concatenate, zip(*seen, strict=True))
-        tied, cut = cost <= (least + tolerance)[part], high.copy()
-        np.minimum.at(cut, part[tied], point[tied])
-        return np.where(cut < high, cut, -1), least
+    def level(on_trend: Array) -> Array:
+        later = significance.later_level(size / n_rows, grouped, on_trend)
+        return np.where(depth == 0, spans.level[column], later)
 
-    def _sides(self, part: Array, point: Array) -> tuple[Array, Array, Array, Array]:
-        """The cost on each side of some points, and whether each side is large enough."""
-        sums, criterion = self.before(point), self.criterion
-        left, right = sums - self.start.take(part, axis=1), self.end.take(part, axis=1) - sums
-        enough = self.min_leaf * (1 - 1e-9)
-        fits = criterion.size(left) >= enough, criterion.size(right) >= enough
-        return criterion.cost(left), criterion.cost(right), *fits
+    def test(cut: Array) -> tuple[Array, Array, Array]:
+        left = parts.left_of(cut)
+        g, n_left = np.maximum(criterion.statistic(whole, left), 0), criterion.size(left)
+        tests = significance.cut_tests(g, degrees, runs - 1, margin)
+        pvalue = np.where(
+            grouped, significance.grouping_pvalue(g, degrees, runs), tests * chdtrc(degrees, g)
+        )
+        small = (np.minimum(n_left, size - n_left) < ordinary * (1 - 1e-9)) & ~flag
+        usual = level(_on_trend(criterion, below, left, whole - left, above))
+        passes = (cut >= 0) & (pvalue < np.where(small, significance.STRICT_LEVEL, usual))
+        return passes, small, g - 2 * np.log(tests)
+
+    least = chdtri(degrees, level(np.ones(len(size), bool))) / G_PER_BIT
+    needed = np.maximum(_least_gain(parts, limits), least)
+    cut = yield from parts.best(needed, np.full(len(size), limits.min_leaf))
+    passes, small, strength = test(cut)
+    if (again := (cut >= 0) & small & ~passes).any():
+        other = yield from parts.best(np.where(again, needed, np.inf), np.full(len(size), ordinary))
+        cut = np.where(again, other, cut)
+        passes, small, strength = test(cut)
+    cut[~passes] = -1
+    end, gain = cut.copy(), criterion.gain(whole, parts.left_of(cut))
+    part, point, spike_strength, spike_gain = _spikes(parts, spans.frequent, twice, limits)
+    wins = ~passes[part] | (spike_strength > strength[part])
+    part, point = part[wins], point[wins]
+    cut[part] = np.where(point > parts.low[part], point, point + 1)
+    end[part] = np.where(point + 1 < parts.high[part], point + 1, point)
+    gain[part] = spike_gain[wins]
+    return cut, end, gain
+
+
+def _on_trend(criterion: Criterion, below: Array, left: Array, right: Array, above: Array) -> Array:
+    """Whether the label moves across each cut as it does into and out of the part being cut."""
+    low, high = criterion.response(left), criterion.response(right)
+    agrees = [
+        (criterion.size(outer) < 1e-6) | ((move * (high - low)).sum(axis=0) > 1e-12)
+        for outer, move in (
+            (below, low - criterion.response(below)),
+            (above, criterion.response(above) - high),
+        )
+    ]
+    return agrees[0] & agrees[1]
+
+
+def _spikes(
+    parts: Parts, frequent: Array, twice: Array, limits: Limits
+) -> tuple[Array, Array, Array, Array]:
+    """The frequent value that differs most from the rest of its part, where that is significant.
+
+    Returns the parts, the points before the values, their G less a penalty for the number
+    tested, and their gains. A value inside a part takes two cuts, which ``twice`` must allow.
+    """
+    criterion = parts.criterion
+    first, stop = np.searchsorted(frequent, [parts.low, parts.high])
+    count = np.where(parts.high - parts.low > 2, stop - first, 0)
+    part = np.repeat(np.arange(len(count)), count)
+    point = frequent[np.arange(len(part)) + (first - np.cumsum(count) + count)[part]]
+    whole, below = parts.whole[:, part], parts.before(point)
+    own, left = parts.before(point + 1) - below, below - parts.start[:, part]
+    g, gain = np.maximum(criterion.statistic(whole, own), 0), criterion.gain(whole, own)
+    at_low, at_high = point == parts.low[part], point + 1 == parts.high[part]
+    left_fits, own_fits, right_fits = (
+        criterion.size(sums) >= limits.min_leaf * (1 - 1e-9)
+        for sums in (left, own, whole - left - own)
+    )
+    allowed = own_fits & (left_fits | at_low) & (right_fits | at_high)
+    allowed &= (twice[part] | at_low | at_high) & (gain >= _least_gain(parts, limits)[part])
+    allowed &= count[part] * chdtrc(criterion.degrees(whole), g) < significance.SPIKE_LEVEL
+    allowed[allowed] = _best_of_each(part[allowed], g[allowed], point[allowed], np.array(1e-6))
+    return part[allowed], point[allowed], (g - 2 * np.log(count[part]))[allowed], gain[allowed]

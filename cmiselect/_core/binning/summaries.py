@@ -8,8 +8,10 @@ from scipy.special import entr
 from cmiselect._core.binning.criteria import floored_variance
 from cmiselect._core.data.matrix import Array
 
-# Added to each class's count in each bin, so that a pure bin has a finite weight of evidence.
-WOE_SMOOTHING = 0.5
+# Each bin's event rate is shrunk toward the overall one, as if it had this many more rows.
+PRIOR_ROWS = 2.0
+# In the stability index, a bin that is empty in only one sample counts this many rows there.
+EMPTY_BIN_ROWS = 0.5
 
 
 def entropy_bits(counts: Array) -> Array:
@@ -17,38 +19,46 @@ def entropy_bits(counts: Array) -> Array:
     return entr(counts / np.maximum(counts.sum(axis=0), 1e-300)).sum(axis=0) / np.log(2)
 
 
-def weight_of_evidence(counts: Array) -> Array:
-    """The log of P(bin | event) / P(bin | no event), from counts (2, bins); 0 for an empty bin."""
-    others, events = _smoothed_shares(counts)
-    return np.log(np.divide(events, others, out=np.ones_like(events), where=others > 0))
+def weight_of_evidence(counts: Array, smoothing: float | None = None) -> tuple[Array, Array]:
+    """Each bin's log of P(bin | event) / P(bin | no event), and its information value.
+
+    ``counts`` are (2, bins), with the event second. Bins get `PRIOR_ROWS` rows at the overall
+    rate (the m-estimate of Cestnik 1990), or else ``smoothing`` rows of each class. An empty bin
+    has no evidence, and without both classes there is none to give.
+    """
+    counts = np.maximum(counts, 0)
+    totals = counts.sum(axis=1, keepdims=True)
+    if not totals.all():
+        return np.full(counts.shape[1], np.nan), np.full(counts.shape[1], np.nan)
+    prior = PRIOR_ROWS * totals / totals.sum() if smoothing is None else smoothing
+    smoothed = counts + prior * (counts.sum(axis=0) > 0)
+    others, events = smoothed / smoothed.sum(axis=1, keepdims=True)
+    evidence = np.log(np.divide(events, others, out=np.ones_like(events), where=others > 0))
+    return evidence, (events - others) * evidence
+
+
+def stability(expected: Array, actual: Array) -> Array:
+    """Each bin's term of the population stability index, from its sizes in two samples."""
+    before, after = (
+        np.where(sizes > 0, sizes, EMPTY_BIN_ROWS) / sizes.sum() for sizes in (expected, actual)
+    )
+    return np.where((expected > 0) | (actual > 0), (after - before) * np.log(after / before), 0)
 
 
 def class_summary(counts: Array, classes: list[Any]) -> dict[str, Array]:
-    """Each bin's size, class shares and entropy; for two classes, its evidence too."""
+    """Each bin's class shares and entropy; NaN for an empty bin."""
     counts = np.maximum(counts, 0)
-    size = counts.sum(axis=0)
-    summary = {"count": size}
-    for label, row in zip(classes, counts / np.maximum(size, 1e-300), strict=True):
-        summary[f"share_{label}"] = row
-    summary["entropy"] = entropy_bits(counts)
-    if len(classes) == 2:
-        others, events = _smoothed_shares(counts)
-        summary["woe"] = weight_of_evidence(counts)
-        summary["iv"] = (events - others) * summary["woe"]
-    return summary
+    size = np.where(counts.any(axis=0), counts.sum(axis=0), np.nan)
+    summary = {f"share_{label}": row / size for label, row in zip(classes, counts, strict=True)}
+    return summary | {"entropy": np.where(size > 0, entropy_bits(counts), np.nan)}
 
 
 def moment_summary(sums: Array, centre: float, scale: float) -> dict[str, Array]:
-    """Each bin's size, mean, spread and Gaussian entropy, in the label's own units."""
-    mean, square = sums[1:3] / np.maximum(sums[0], 1e-9)
+    """Each bin's mean, spread and Gaussian entropy in the label's units; NaN for an empty bin."""
+    sums = np.where(sums[0] > 0, sums, np.nan)
+    mean, square = sums[1:3] / sums[0]
     return {
-        "count": sums[0],
         "mean": (centre / scale + mean) * scale,
         "std": np.sqrt(np.maximum(square - mean**2, 0)) * scale,
         "entropy": 0.5 * np.log2(2 * np.pi * np.e * floored_variance(sums)) + np.log2(scale),
     }
-
-
-def _smoothed_shares(counts: Array) -> Array:
-    smoothed = counts + WOE_SMOOTHING * (counts.sum(axis=0) > 0)
-    return smoothed / smoothed.sum(axis=1, keepdims=True)

@@ -1,0 +1,77 @@
+"""Put the levels of a category in an order in which good groupings are cuts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmiselect._core.binning.criteria import Criterion
+from cmiselect._core.binning.significance import FIRST_LEVEL, STRICT_LEVEL
+from cmiselect._core.binning.steps import Steps
+from cmiselect._core.data.matrix import Array
+
+# In a category with more levels than this, those with fewer rows than that are pooled.
+MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The levels of one category, in groups: each level alone, or the rare ones together."""
+
+    group: Array  # of each level; -1 if it has no rows
+    sums: Array  # (statistics, groups + 1), with the gaps last
+    like_identifier: bool  # whether the levels are many, or each has one row
+    differ: bool  # whether a test of the whole table finds that the groups' labels differ
+
+    @classmethod
+    def of(cls, codes: Array, criterion: Criterion) -> "Levels":
+        """Tally a column of level codes, with NaN for gaps."""
+        present = ~np.isnan(codes)
+        rows = np.bincount(codes[present].astype(int), criterion.copies[present])
+        many, seen = np.count_nonzero(rows) > MANY_LEVELS, rows > 0
+        pooled = np.where(many & (rows < RARE_LEVEL_ROWS), len(rows), np.arange(len(rows)))
+        group = np.full(len(rows), -1)
+        distinct, group[seen] = np.unique(pooled[seen], return_inverse=True)
+        sums = criterion.sums_by(look_up(codes, group, len(distinct)), len(distinct) + 1)
+        pvalue = criterion.table_pvalue(sums[:, :-1]) if len(distinct) > 1 else 1.0
+        like_identifier = bool(many or (rows <= 1).all())
+        level = STRICT_LEVEL if like_identifier else FIRST_LEVEL
+        return cls(group, sums, like_identifier, pvalue < level)
+
+    def ranks(self, criterion: Criterion) -> Steps[Array]:
+        """The rank of each level's group, with like ones as neighbours; -1 if it has no rows."""
+        order = yield from _arrange(self.sums[:, :-1], criterion)
+        return np.append(np.argsort(order), -1)[self.group]
+
+
+def look_up(codes: Array, values: Array, gap: float) -> Array:
+    """The value of each row's level, or ``gap`` where it has none."""
+    return np.append(values, gap)[np.nan_to_num(codes, nan=-1).astype(int)]
+
+
+def _arrange(sums: Array, criterion: Criterion) -> Steps[Array]:
+    """Order levels by their mean label, among which the best grouping is a cut.
+
+    With several classes, order along the main direction of their shares, cut at the best place,
+    and order each side again along its own direction.
+    """
+    order = np.arange(sums.shape[1])
+    pending = [(0, len(order))] if len(order) else []
+    while pending:
+        own = slice(*pending.pop())
+        part = sums[:, order[own]]
+        response = criterion.response(part)
+        if len(response) > 1:
+            centred = response - criterion.response(part.sum(axis=1, keepdims=True))
+            axis = np.linalg.svd(centred * np.sqrt(criterion.size(part)), full_matrices=False)[0]
+            score = axis[:, 0] * np.sign(axis[np.abs(axis[:, 0]).round(9).argmax(), 0]) @ response
+        else:
+            score = response[0]
+        ranking = np.argsort(score.round(12), kind="stable")
+        order[own] = order[own][ranking]
+        if len(response) > 1 and len(ranking) > 2 and np.ptp(score) > 1e-9:
+            left = np.cumsum(part[:, ranking], axis=1)
+            cost = criterion.cost(left[:, :-1]) + criterion.cost(left[:, -1:] - left[:, :-1])
+            cut = own.start + 1 + int(np.argmin(cost.round(9)))
+            pending += [(own.start, cut), (cut, own.stop)]
+        yield
+    return order
