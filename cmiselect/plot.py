@@ -1,11 +1,12 @@
-"""Plots of a selection path, a gain curve and a comparison. They need the ``plot`` extra."""
+"""Plots of a selection path, a gain curve, bins and a comparison. They need the ``plot`` extra."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
@@ -18,12 +19,13 @@ from cmiselect._core.data.matrix import Array
 from cmiselect._input.container import as_columns
 from cmiselect._input.table import read_columns
 
-__all__ = ["plot_comparison", "plot_features", "plot_gain_curve", "plot_path"]
+__all__ = ["plot_bins", "plot_comparison", "plot_features", "plot_gain_curve", "plot_path"]
 
 # Colours that readers with colour blindness can tell apart.
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072B2", "#D55E00", "#009E73", "#B4B4B4"
 _LONGEST_NAME = 44
 _MOST_LABELLED_CUTS = 12
+_LEGEND_COLUMNS = 3
 # Users' names are never read as mathematics or TeX.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -89,7 +91,8 @@ def plot_gain_curve(
     sample_weight : array-like of shape (n_samples,), default=None
         Weights, which act as repeated rows.
     splitter : InfoGainSplitter, default=None
-        The settings by which the cuts are chosen. A copy is fitted to ``x``.
+        The settings by which the cuts are chosen. A copy is fitted to ``x``. Of options given by
+        column, it keeps the entry with the name of ``x``, which is "x0" for an array.
     ax : matplotlib.axes.Axes, default=None
         Where to draw; by default, a new figure.
 
@@ -100,8 +103,16 @@ def plot_gain_curve(
     """
     splitter = InfoGainSplitter() if splitter is None else clone(splitter)
     thresholds, gains = gain_curve(x, y, sample_weight, task=splitter.task)
-    splitter.set_params(categorical_features="auto").fit(as_columns(x, "x"), y, sample_weight)
-    name = _shorten(read_columns(x, "x").names[0])
+    name = read_columns(x, "x").names[0]
+    own = {
+        option: {key: value for key, value in given.items() if key == name}
+        for option, given in splitter.get_params().items()
+        if isinstance(given, Mapping)
+    }
+    splitter.set_params(categorical_features="auto", **own).fit(
+        as_columns(x, "x"), y, sample_weight
+    )
+    name = _shorten(name)
     name += " (seconds)" if thresholds.dtype.kind == "m" else ""
     ax = _axes(ax, 4.0)
     ax.plot(_drawable(thresholds), gains, color=_BLUE, linewidth=1.5, label="gain of one cut")
@@ -126,7 +137,7 @@ def plot_gain_curve(
             ax.text(
                 (low + high) / 2,
                 0.98,
-                f"{count:,.0f}\nrows",
+                f"{count:,.0f}\nrows" if sample_weight is None else f"{count / counts.sum():.0%}",
                 fontsize="small",
                 color="0.3",
                 **where,
@@ -136,6 +147,64 @@ def plot_gain_curve(
     if thresholds.dtype.kind == "M":
         ax.tick_params(axis="x", labelrotation=30)
     _legend_above(ax)
+    return ax
+
+
+def plot_bins(splitter: InfoGainSplitter, column: str | int, *, ax: Axes | None = None) -> Axes:
+    """Draw what each bin of a column says about the label, beside its share of the rows.
+
+    Two classes give the weight of evidence, more give each class's share, and a continuous label
+    gives its mean.
+
+    Parameters
+    ----------
+    splitter : InfoGainSplitter
+        A fitted splitter.
+    column : str or int
+        The column's name or position.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default, a new figure that fits the bins.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes drawn on.
+    """
+    table, classes = splitter.binning_table(column), splitter.classes_
+    rows, share = np.arange(len(table["bin"])), table["count"] / table["count"].sum()
+    names = [name.replace("_", " ") for name in table["bin"]]
+    if "levels" in table:
+        names = [_some_levels(levels) or "missing" for levels in table["levels"]]
+    ax = _named_rows(ax, names)
+    notes = ["<0.1% of rows" if 0 < value < 0.001 else f"{value:.1%} of rows" for value in share]
+    if classes is None:
+        overall = np.nansum(table["mean"] * share)
+        ax.barh(rows, table["mean"] - overall, left=overall, height=0.7, color=_BLUE)
+        ax.axvline(overall, color="0.2", linewidth=0.8)
+        ax.set_xlabel("Mean label, against that of all rows")
+    elif len(classes) == 2:
+        event = classes.tolist()[splitter._event]
+        ax.barh(rows, table["woe"], height=0.7, color=np.where(table["woe"] > 0, _ORANGE, _BLUE))
+        ax.axvline(0, color="0.2", linewidth=0.8)
+        ax.set_xlabel(f"Weight of evidence for the event ({_shorten(str(event))})", **_PLAIN)
+        for row in np.flatnonzero(share):
+            notes[row] += f", event rate {table[f'share_{event}'][row]:.1%}"
+    else:
+        shares = np.nan_to_num([table[f"share_{label}"] for label in classes.tolist()])
+        bars = [
+            ax.barh(rows, width, left=end - width, height=0.7)
+            for width, end in zip(shares, shares.cumsum(axis=0), strict=True)
+        ]
+        ax.set_xlabel("Share of each class")
+        labels = [_shorten(str(label)) for label in classes.tolist()]
+        if len(labels) <= len(plt.rcParams["axes.prop_cycle"]):  # beyond that, colours repeat
+            plt.setp(_legend_above(ax, bars, labels).get_texts(), **_PLAIN)
+    side = ax.secondary_yaxis("right")
+    side.set_yticks(rows, notes, fontsize="small", color="0.3")
+    side.tick_params(length=0)
+    side.spines["right"].set_visible(False)
+    name = column if isinstance(column, str) else splitter._names()[column]
+    ax.set_title(_shorten(name), loc="left", pad=6 + 14 * _legend_rows(ax), **_PLAIN)
     return ax
 
 
@@ -223,15 +292,31 @@ def _named_rows(ax: Axes | None, names: Iterable[str]) -> Axes:
     return ax
 
 
-def _legend_above(ax: Axes) -> None:
-    ax.legend(
+def _legend_above(ax: Axes, *entries: Any) -> Legend:
+    return ax.legend(
+        *entries,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=3,
+        ncols=_LEGEND_COLUMNS,
         frameon=False,
         borderaxespad=0.2,
         fontsize="small",
     )
+
+
+def _legend_rows(ax: Axes) -> int:
+    legend = ax.get_legend()
+    return 0 if legend is None else -(-len(legend.get_texts()) // _LEGEND_COLUMNS)
+
+
+def _some_levels(levels: list[Any]) -> str:
+    """As many whole levels as fit in a label, and the number of the others."""
+    for count in range(min(len(levels), _LONGEST_NAME), 0, -1):
+        more = f" and {len(levels) - count} more" if count < len(levels) else ""
+        label = ", ".join(map(str, levels[:count])) + more
+        if len(label) <= _LONGEST_NAME or count == 1:
+            return label
+    return ""
 
 
 def _shorten(name: str) -> str:

@@ -47,6 +47,48 @@ def test_gain_curve(mixed, column):
     assert ODD_NAME in ax.get_xlabel()
 
 
+def test_gain_curve_takes_the_options_of_its_column(mixed):
+    splitter = InfoGainSplitter(cuts={"size": [-1, 1], "count": [2]}, monotonic={"day": 1})
+    ax = plot.plot_gain_curve(mixed[0]["size"], mixed[1], splitter=splitter)
+    assert [line.get_xdata()[0] for line in ax.lines[1:]] == [-1, 1]
+
+
+@pytest.mark.parametrize("column", [ODD_NAME, "size", 3])
+def test_bins_of_two_classes(mixed, column):
+    X = mixed[0].replace({"red": ODD_NAME}).rename(columns={"colour": ODD_NAME})
+    splitter = InfoGainSplitter(special_values=[-9], pos_label=ODD_NAME)
+    table = splitter.fit(X, np.array(["z", ODD_NAME])[mixed[1]]).binning_table(column)
+    ax = plot.plot_bins(splitter, column)
+    np.testing.assert_allclose([bar.get_width() for bar in ax.patches], table["woe"])
+    assert ax.get_title("left") == ("day" if column == 3 else column)
+    assert ODD_NAME in ax.get_xlabel()
+    assert labels(ax.child_axes[0])[0] == (
+        f"{table['count'][0] / 600:.1%} of rows, event rate {table[f'share_{ODD_NAME}'][0]:.1%}"
+    )
+
+
+def test_a_long_group_names_whole_levels():
+    levels = [f"district {i}" for i in range(9)]
+    splitter = InfoGainSplitter(cuts={0: [levels[:7]]}).fit([[v] for v in levels], [0, 1, 1] * 3)
+    expected = ["district 0, district 1 and 5 more", "district 7, district 8"]
+    assert labels(plot.plot_bins(splitter, 0)) == expected
+
+
+def test_bins_of_other_labels(mixed):
+    X, y = mixed
+    splitter = InfoGainSplitter(cuts={"size": [0]}).fit(X, 100 + X["noise"] + y)
+    ax = plot.plot_bins(splitter, "size")
+    assert labels(ax) == ["below 0", "from 0", "missing"]
+    ends = [bar.get_x() + bar.get_width() for bar in ax.patches]
+    np.testing.assert_allclose(ends, splitter.binning_table("size")["mean"])
+
+    classes = [ODD_NAME, "q", "r"]
+    ax = plot.plot_bins(splitter.fit(X, np.array(classes)[y + X["flag"]]), "size")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == classes
+    widths = [bar.get_width() for bar in ax.patches[3:6]]
+    np.testing.assert_allclose(widths, splitter.binning_table("size")["share_q"])
+
+
 def test_comparison(mixed):
     X, y = mixed
     result = compare_with_auc(X.rename(columns={"colour": ODD_NAME}), y, max_features=3, cv=2)
