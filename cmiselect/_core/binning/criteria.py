@@ -263,7 +263,7 @@ class GaussianEntropy(Criterion):
 
     def _discount(self, whole: Array, left: Array) -> Array:
         """The part of what the variances gain that heavy tails bring by chance, in bits."""
-        right, size, gain = whole - left, whole[0], self.gain(whole, left)
+        right, size, gain = whole - left, np.maximum(whole[0], 1e-9), self.gain(whole, left)
         within = (_squared_error(left) + _squared_error(right) + VARIANCE_FLOOR) / size
         by_variances = np.maximum(gain - 0.5 * size * np.log2(floored_variance(whole) / within), 0)
         return by_variances * (1 - 1 / np.maximum((_kurtosis(whole) - 1) / 2, 1))
@@ -308,7 +308,8 @@ def floored_variance(moments: Array) -> Array:
 
 def _score_statistic(whole: Array, left: Array) -> Array:
     """The squared z of one side's sum of labels, plus that of their squares given the labels."""
-    size, mean, variance = whole[0], whole[1] / whole[0], floored_variance(whole)
+    size, variance = np.maximum(whole[0], 1e-9), floored_variance(whole)
+    mean = whole[1] / size
     third, fourth = _central_moments(whole)
     first = left[1] - left[0] * mean
     second = left[2] - left[0] * whole[2] / size - (2 * mean + third / variance) * first
@@ -323,7 +324,7 @@ def _kurtosis(moments: Array) -> Array:
 
 def _central_moments(moments: Array) -> tuple[Array, Array]:
     """The third and the fourth."""
-    mean, second, third, fourth = moments[1:] / moments[0]
+    mean, second, third, fourth = moments[1:] / np.maximum(moments[0], 1e-9)
     return (
         third - 3 * mean * second + 2 * mean**3,
         fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4,

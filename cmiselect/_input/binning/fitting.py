@@ -19,7 +19,7 @@ from cmiselect._input.binning.binned import (
     special_positions,
     with_roundings,
 )
-from cmiselect._input.binning.storage import read_storage
+from cmiselect._input.binning.storage import read_storages, stored_as
 from cmiselect._input.column import Column
 from cmiselect._input.table import Table
 
@@ -47,10 +47,12 @@ def fit_binnings(
     uncut = Search(matrix, criterion, Limits(None, max_bins=1), {}, hidden)
     found |= uncut.bin_columns(np.flatnonzero(given))
 
-    binnings, gains = [], np.empty(len(given))
-    for j in range(len(given)):
-        column, gains[j] = table.described.get(j), found[j].gain
-        binnings.append(describe_bins(column, found[j], read_storage(data, j, column)))
+    storages, columns = read_storages(data, table.described), range(len(given))
+    binnings = [
+        describe_bins(table.described.get(j), found[j], storages.get(j, stored_as("typed")))
+        for j in columns
+    ]
+    gains = np.array([found[j].gain for j in columns])
 
     def edit(j: int) -> None:
         column = table.column(j)

@@ -2,10 +2,12 @@
 
 import datetime as dt
 import re
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import narwhals as nw
 import numpy as np
+from scipy import sparse
 
 from cmiselect._core.data.matrix import Array
 from cmiselect._input.binning.matching import NUMBER
@@ -31,23 +33,32 @@ def stored_as(form: str | None) -> Storage:
     return Storage(form=form, edits=[], variants={})
 
 
-def read_storage(data: Any, j: int, column: Column | None) -> Storage:
-    """Compare the cells of a container's column with what was read from them."""
-    if column is None or (column.kind == "number" and column.spelling is None):
+def read_storages(data: Any, described: Mapping[int, Column]) -> dict[int, Storage]:
+    """Compare the cells of a container's columns with what was read from them."""
+    if isinstance(data, nw.DataFrame):
+        labels = data.columns  # narwhals would list them again for each column taken by position
+        return {j: _storage(data.get_column(labels[j]), c) for j, c in described.items()}
+    return (
+        {} if sparse.issparse(data) else {j: _storage(data[:, j], c) for j, c in described.items()}
+    )
+
+
+def _storage(source: Any, column: Column) -> Storage:
+    if column.kind == "number" and column.spelling is None:
         return stored_as("typed")
     numbers = column.values if column.levels is None else column.numbers()
     rows = np.flatnonzero(~np.isnan(numbers))
     if len(rows) == 0:
         return stored_as("typed")
     if column.kind == "category":
-        return _category_storage(data[:, j], rows, column)
+        return _category_storage(source, rows, column)
     if column.spelling is None:
-        cell = _cells(data[:, j], rows[:1])[0]
+        cell = _cells(source, rows[:1])[0]
         if getattr(cell, "tzinfo", None) is not None:
             return stored_as("zoned" if column.kind == "date" else None)
         return stored_as("text" if type(cell) in (dt.date, dt.time) else "typed")
     values = column.values[rows] if column.levels is None else column.levels[column.values[rows]]
-    words = dict(zip(map(str, _cells(data[:, j], rows)), values, strict=True))
+    words = dict(zip(map(str, _cells(source, rows)), values, strict=True))
     if column.kind == "number":
         return _number_storage(words)
     sortable = all(_SORTABLE[column.kind].fullmatch(word.strip(" ")) for word in words)

@@ -55,6 +55,12 @@ def test_survey_weights_are_relative(rng, stopping, most, continuous):
     assert large.n_samples_ == 1000
 
 
+def test_weights_of_very_different_sizes_give_finite_gains(rng):
+    for _ in range(20):
+        X, weight = rng.integers(9, size=(40, 3)), rng.lognormal(sigma=30, size=40)
+        assert np.isfinite(InfoGainSplitter().fit(X, rng.normal(size=40), weight).gains_).all()
+
+
 def test_relative_weights_have_their_effective_sample_size(rng):
     weight = rng.integers(1, 9, size=5000) + 0.0
     effective = weight.sum() ** 2 / (weight**2).sum()
