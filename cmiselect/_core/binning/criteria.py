@@ -227,7 +227,7 @@ class GaussianEntropy(Criterion):
         return 0.5 * np.maximum(sums[0], 0) * np.log2(constant * floored_variance(sums))
 
     def response(self, sums: Array) -> Array:
-        return sums[1:2] / np.maximum(sums[0], TINY)
+        return sums[1:2] / np.maximum(sums[0], 1e-9)
 
     def least_price(self, whole: Array) -> Array:
         """The cut, then a second mean and a second variance."""
@@ -250,13 +250,17 @@ class GaussianEntropy(Criterion):
         return np.minimum(g, _score_statistic(whole, left)) / inflation
 
     def table_pvalue(self, sums: Array) -> float:
-        """The F test of the analysis of variance, since levels are grouped by their means."""
+        """The F test of the analysis of variance, since levels are grouped by their means.
+
+        Heavy tails make F vary more among small sets, so they cost degrees of freedom.
+        """
         between, within = sums.shape[1] - 1, sums[0].sum() - sums.shape[1]
         if within < 1:
             return 1.0
-        error = _squared_error(sums).sum()
-        explained = max(_squared_error(sums.sum(axis=1)) - error, 0)
-        return float(fdtrc(between, within, explained / between * within / (error + 1e-9)))
+        whole, error = sums.sum(axis=1), _squared_error(sums).sum()
+        f = max(_squared_error(whole) - error, 0) / between * within / (error + 1e-9)
+        inflation = 1 + max(_kurtosis(whole) - 3, 0) * np.mean(1 / np.maximum(sums[0], 1)) / 2
+        return float(fdtrc(between / inflation, within, f))
 
     def sums_by(self, codes: Array, n_sets: int) -> Array:
         return np.array([np.bincount(codes, moment[:-1], n_sets) for moment in self._moments])

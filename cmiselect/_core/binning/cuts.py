@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtrc
 
 from cmiselect._core.binning import significance
 from cmiselect._core.binning.criteria import G_PER_BIT, Criterion, Tally
@@ -120,15 +120,15 @@ def _tested_cuts(
         left = parts.left_of(cut)
         g, n_left = np.maximum(criterion.statistic(whole, left), 0), criterion.size(left)
         tests = significance.cut_tests(g, degrees, runs - 1, margin)
-        pvalue = np.where(
-            grouped, significance.grouping_pvalue(g, degrees, runs), tests * chdtrc(degrees, g)
-        )
+        pvalue = tests * chdtrc(degrees, g)
+        pvalue[grouped] = significance.grouping_pvalue(g[grouped], degrees[grouped], runs[grouped])
         small = (np.minimum(n_left, size - n_left) < ordinary * (1 - 1e-9)) & ~flag
         usual = level(_on_trend(criterion, below, left, whole - left, above))
         passes = (cut >= 0) & (pvalue < np.where(small, significance.STRICT_LEVEL, usual))
         return passes, small, g - 2 * np.log(tests)
 
-    least = chdtri(degrees, level(np.ones(len(size), bool))) / G_PER_BIT
+    loosest, thresholds = level(np.ones(len(size), bool)), np.where(grouped, 1, runs - 1)
+    least = significance.least_statistic(loosest, degrees, thresholds, margin) / G_PER_BIT
     needed = np.maximum(_least_gain(parts, limits), least)
     cut = yield from parts.best(needed, np.full(len(size), limits.min_leaf))
     passes, small, strength = test(cut)
@@ -138,6 +138,8 @@ def _tested_cuts(
         passes, small, strength = test(cut)
     cut[~passes] = -1
     end, gain = cut.copy(), criterion.gain(whole, parts.left_of(cut))
+    if len(spans.frequent) == 0:
+        return cut, end, gain
     part, point, spike_strength, spike_gain = _spikes(parts, spans.frequent, twice, limits)
     wins = ~passes[part] | (spike_strength > strength[part])
     part, point = part[wins], point[wins]

@@ -1,7 +1,7 @@
 """The tests behind the default stopping rule, corrected for the search that found each cut."""
 
 import numpy as np
-from scipy.special import chdtrc, gammaln
+from scipy.special import chdtrc, chdtri, ndtri
 
 from cmiselect._core.data.matrix import Array
 
@@ -40,13 +40,18 @@ def cut_tests(g: Array, degrees: Array, thresholds: Array, margin: Array) -> Arr
     1982, "Maximally selected chi square statistics").
     """
     span = 2 * np.log(1 / np.clip(margin, 1e-12, 0.5) - 1)
-    excess = np.maximum(g - degrees, 0)
-    # The density of chi-squared over its tail, which tends to a half where both underflow.
-    g, half = np.maximum(g, 1e-9), degrees / 2
-    density = np.exp((half - 1) * np.log(g / 2) - g / 2 - gammaln(half)) / 2
-    tail = chdtrc(degrees, g)
-    hazard = np.divide(density, tail, out=np.full(len(g), 0.5), where=tail > 1e-200)
-    return np.minimum(1 + hazard * np.maximum(excess, 1) * span, thresholds)
+    excess = np.clip(g - degrees, 1, 1e100)  # a level of 0 asks for an infinite G
+    return np.minimum(1 + span * excess * (excess + 2) / (2 * (degrees + excess)), thresholds)
+
+
+def least_statistic(level: Array, degrees: Array, thresholds: Array, margin: Array) -> Array:
+    """A lower bound on the G of a significant cut, which spares the search all weaker cuts."""
+    g = degrees + 1.0
+    for _ in range(2):
+        tail = level / cut_tests(g, degrees, thresholds, margin)
+        # The normal quantile is the same for two classes, and many times quicker.
+        g = ndtri(tail / 2) ** 2 if (degrees == 1).all() else chdtri(degrees, tail)
+    return g
 
 
 def grouping_pvalue(g: Array, degrees: Array, levels: Array) -> Array:

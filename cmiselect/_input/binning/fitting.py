@@ -48,9 +48,9 @@ def fit_binnings(
     found |= uncut.bin_columns(np.flatnonzero(given))
 
     storages, columns = read_storages(data, table.described), range(len(given))
+    plain = stored_as("typed")
     binnings = [
-        describe_bins(table.described.get(j), found[j], storages.get(j, stored_as("typed")))
-        for j in columns
+        describe_bins(table.described.get(j), found[j], storages.get(j, plain)) for j in columns
     ]
     gains = np.array([found[j].gain for j in columns])
 

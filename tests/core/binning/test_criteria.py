@@ -37,7 +37,7 @@ def test_tests_of_a_whole_table_equal_scipy(rng):
     y = rng.normal(size=20_000)
     moments = make_criterion(y, weight, 0)
     expected = f_oneway(*(y[level == k] for k in range(5))).pvalue
-    assert moments.table_pvalue(moments.sums_by(level, 5)) == pytest.approx(expected)
+    assert moments.table_pvalue(moments.sums_by(level, 5)) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("continuous", [False, True])
