@@ -59,7 +59,10 @@ def skewed_means(rng, n=2000):
 def censored_times(rng, n=2000):
     """The times are log-normal, and the first useless column drives the censoring."""
     X = rng.normal(size=(n, 20))
-    time, end = np.exp(0.7 * (X[:, :2].sum(axis=1)) + rng.normal(size=n)), rng.exponential(2 * np.exp(X[:, 2]))
+    time, end = (
+        np.exp(0.7 * (X[:, :2].sum(axis=1)) + rng.normal(size=n)),
+        rng.exponential(2 * np.exp(X[:, 2])),
+    )
     return Sample(X, survival(time <= end, np.minimum(time, end)), 2)
 
 
@@ -136,7 +139,11 @@ def _strata(rng, size, classes, n=1000):
     stratum = rng.permutation(n) // size
     X, effect = rng.normal(size=(n, 20)), rng.normal(size=n // size)[stratum]
     X[:, :10] += effect[:, None]
-    y = coin(rng, 0.8 * X[:, 0] + effect) if classes else 0.25 * X[:, 0] + effect + rng.normal(size=n)
+    y = (
+        coin(rng, 0.8 * X[:, 0] + effect)
+        if classes
+        else 0.25 * X[:, 0] + effect + rng.normal(size=n)
+    )
     X = pd.DataFrame(X).add_prefix("x")
     X.insert(1, "stratum", pd.Categorical(stratum))
     return Sample(X, y, 2, {}, {"include": ["stratum"]})

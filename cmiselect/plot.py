@@ -12,6 +12,8 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from cmiselect._api.comparison import AUCComparison
+from cmiselect._api.page import LONGEST_NAME, shorten
+from cmiselect._api.report import SelectionReport
 from cmiselect._api.scores import gain_curve
 from cmiselect._api.selector import CMISelector
 from cmiselect._api.splitter import InfoGainSplitter
@@ -19,13 +21,20 @@ from cmiselect._core.data.matrix import Array
 from cmiselect._input.container import as_columns
 from cmiselect._input.table import read_columns
 
-__all__ = ["plot_bins", "plot_comparison", "plot_features", "plot_gain_curve", "plot_path"]
+__all__ = [
+    "plot_bins",
+    "plot_comparison",
+    "plot_features",
+    "plot_gain_curve",
+    "plot_path",
+    "plot_report",
+]
 
 # Colours that readers with colour blindness can tell apart.
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072B2", "#D55E00", "#009E73", "#B4B4B4"
-_LONGEST_NAME = 44
 _MOST_LABELLED_CUTS = 12
 _LEGEND_COLUMNS = 3
+_MOST_REPORTED = 30
 # Users' names are never read as mathematics or TeX.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -72,6 +81,41 @@ def plot_path(selector: CMISelector, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_report(report: SelectionReport, *, ax: Axes | None = None) -> Axes:
+    """Draw each feature's gain alone against its gain given the other kept features.
+
+    A long line to the left means that others say the same, and one to the right that the feature
+    matters in company. The kept features come first, then the strongest of the dropped ones.
+
+    Parameters
+    ----------
+    report : SelectionReport
+        The result of `explain_selection`.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default, a new figure that fits the features.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes drawn on.
+    """
+    table = report.features
+    order = np.lexsort((-np.maximum(table["gain"], table["gain_alone"]), ~table["kept"]))
+    order = order[: max(_MOST_REPORTED, table["kept"].sum() + _MOST_REPORTED // 3)]
+    alone, added, kept = (table[name][order] for name in ("gain_alone", "gain", "kept"))
+    ax, rows = _named_rows(ax, table["feature"][order]), np.arange(len(order))
+    ax.hlines(rows, alone, added, color=_GREY, zorder=1)
+    ax.scatter(alone, rows, facecolor="white", edgecolor="0.35", label="alone", zorder=2)
+    for chosen, colour, kind in ((kept, _BLUE, "kept"), (~kept, _ORANGE, "dropped")):
+        if chosen.any():
+            label = f"given the rest ({kind})"
+            ax.scatter(added[chosen], rows[chosen], s=22, color=colour, label=label, zorder=3)
+    hidden = len(table["kept"]) - len(order)
+    ax.set_xlabel("Gain, in nats" + f" ({hidden:,} weaker features are not shown)" * (hidden > 0))
+    _legend_above(ax)
+    return ax
+
+
 def plot_gain_curve(
     x: Any,
     y: Any,
@@ -112,7 +156,7 @@ def plot_gain_curve(
     splitter.set_params(categorical_features="auto", **own).fit(
         as_columns(x, "x"), y, sample_weight
     )
-    name = _shorten(name)
+    name = shorten(name)
     name += " (seconds)" if thresholds.dtype.kind == "m" else ""
     ax = _axes(ax, 4.0)
     ax.plot(_drawable(thresholds), gains, color=_BLUE, linewidth=1.5, label="gain of one cut")
@@ -186,7 +230,7 @@ def plot_bins(splitter: InfoGainSplitter, column: str | int, *, ax: Axes | None 
         event = classes.tolist()[splitter._event]
         ax.barh(rows, table["woe"], height=0.7, color=np.where(table["woe"] > 0, _ORANGE, _BLUE))
         ax.axvline(0, color="0.2", linewidth=0.8)
-        ax.set_xlabel(f"Weight of evidence for the event ({_shorten(str(event))})", **_PLAIN)
+        ax.set_xlabel(f"Weight of evidence for the event ({shorten(str(event))})", **_PLAIN)
         for row in np.flatnonzero(share):
             notes[row] += f", event rate {table[f'share_{event}'][row]:.1%}"
     else:
@@ -196,7 +240,7 @@ def plot_bins(splitter: InfoGainSplitter, column: str | int, *, ax: Axes | None 
             for width, end in zip(shares, shares.cumsum(axis=0), strict=True)
         ]
         ax.set_xlabel("Share of each class")
-        labels = [_shorten(str(label)) for label in classes.tolist()]
+        labels = [shorten(str(label)) for label in classes.tolist()]
         if len(labels) <= len(plt.rcParams["axes.prop_cycle"]):  # beyond that, colours repeat
             plt.setp(_legend_above(ax, bars, labels).get_texts(), **_PLAIN)
     side = ax.secondary_yaxis("right")
@@ -204,7 +248,7 @@ def plot_bins(splitter: InfoGainSplitter, column: str | int, *, ax: Axes | None 
     side.tick_params(length=0)
     side.spines["right"].set_visible(False)
     name = column if isinstance(column, str) else splitter._names()[column]
-    ax.set_title(_shorten(name), loc="left", pad=6 + 14 * _legend_rows(ax), **_PLAIN)
+    ax.set_title(shorten(name), loc="left", pad=6 + 14 * _legend_rows(ax), **_PLAIN)
     return ax
 
 
@@ -283,7 +327,7 @@ def _axes(ax: Axes | None, height: float, width: float = 6.4) -> Axes:
 
 def _named_rows(ax: Axes | None, names: Iterable[str]) -> Axes:
     """Axes with one labelled row per name, from the top down."""
-    labels = [_shorten(name) for name in names]
+    labels = [shorten(name) for name in names]
     ax = _axes(ax, 1.4 + 0.24 * len(labels), 6.0 + 0.07 * max(map(len, labels), default=0))
     ax.set_yticks(range(len(labels)), labels, **_PLAIN)
     ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
@@ -311,18 +355,12 @@ def _legend_rows(ax: Axes) -> int:
 
 def _some_levels(levels: list[Any]) -> str:
     """As many whole levels as fit in a label, and the number of the others."""
-    for count in range(min(len(levels), _LONGEST_NAME), 0, -1):
+    for count in range(min(len(levels), LONGEST_NAME), 0, -1):
         more = f" and {len(levels) - count} more" if count < len(levels) else ""
         label = ", ".join(map(str, levels[:count])) + more
-        if len(label) <= _LONGEST_NAME or count == 1:
+        if len(label) <= LONGEST_NAME or count == 1:
             return label
     return ""
-
-
-def _shorten(name: str) -> str:
-    """Names often differ only at their ends, so a long one loses its middle."""
-    name, half = " ".join(name.split()), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 
 
 def _drawable(values: Array) -> Array:

@@ -164,7 +164,11 @@ def compare_with_auc(
     task = task_of(selector.estimator, selector.task if task == "auto" else task)
     if final_estimator is not None and not is_survival(y):
         task = task_of(final_estimator, task, "final_estimator")
-    selector.set_params(task=task, loss=selector.loss if loss == "log_loss" else loss, n_jobs=n_jobs or selector.n_jobs)
+    selector.set_params(
+        task=task,
+        loss=selector.loss if loss == "log_loss" else loss,
+        n_jobs=n_jobs or selector.n_jobs,
+    )
     data = read_arguments(selector, X, y, groups, sample_weight)
     names = data.table.names
     candidates = parameters.read_features(selector.feature_groups, names)
@@ -180,7 +184,9 @@ def compare_with_auc(
         if final_estimator is not None:
             final = read_estimator(final_estimator, outer.sample, names, data.X, outer.targets[0])
         holdout = Holdout(outer.sample, outer.targets, selector.loss, final, scorer)
-        by_fold = thread_map(partial(_rank_both, selector, outer, candidates), outer.sample.folds.train)
+        by_fold = thread_map(
+            partial(_rank_both, selector, outer, candidates), outer.sample.folds.train
+        )
         curve = _curve(holdout, by_fold, depth)
         auc, picks = _auc(data), search(selector, data).picks
     features = _features(names, auc, picks, by_fold)

@@ -58,9 +58,15 @@ class Holdout:
         if target.event is not None:
             return np.rec.fromarrays([target.event == 1, target.y], names=["event", "time"])
         default = self.final is None and self.scorer is None and self.loss == "log_loss"
-        return Distribution.of(target.y, target.weight).y if default and not target.n_classes else target.y
+        return (
+            Distribution.of(target.y, target.weight).y
+            if default and not target.n_classes
+            else target.y
+        )
 
-    def _fit_trees(self, X: Array, y: Array, weight: Array, columns: Columns, target: Target) -> Any:
+    def _fit_trees(
+        self, X: Array, y: Array, weight: Array, columns: Columns, target: Target
+    ) -> Any:
         types = ["c" if self.sample.matrix.categorical[j] else "q" for j in columns]
         settings = FINAL_TREES | SET_SPLITS | {"feature_types": types, "enable_categorical": True}
         if target.event is not None:
@@ -68,7 +74,9 @@ class Holdout:
             model = XGBRegressor(objective="survival:cox", base_score=1.0, **settings)
             return fit_clone(model, X, np.where(y["event"], rank, -rank), weight)
         if target.classes is None:
-            model = TransformedTargetRegressor(XGBRegressor(**settings), transformer=StandardScaler())
+            model = TransformedTargetRegressor(
+                XGBRegressor(**settings), transformer=StandardScaler()
+            )
             return fit_clone(model, X, y, weight)
         # xgboost wants every class in its training rows, so each gets a row without weight.
         classes = np.arange(target.n_classes)

@@ -90,7 +90,7 @@ def gain_curve(
         raise ValueError(
             "x holds categories, which have no thresholds. InfoGainSplitter groups them."
         )
-    target = read_target(y, sample_weight, task, table.matrix.n_rows)
+    target = read_target(y, sample_weight, task, table.matrix.n_rows, table.matrix)
     criterion = make_criterion(target.y, target.weight, target.n_classes)
     below, above, gains = all_gains(table.matrix.column(0)[target.rows], criterion)
     return midpoints(table.described.get(0), below, above), gains
@@ -127,7 +127,7 @@ def information_gain(X: Any, y: Any, sample_weight: Any = None, *, task: str = "
     [0.65, 0.39, 1.36, 1.38]
     """
     matrix = read_table(X).matrix
-    target = read_target(y, sample_weight, task, matrix.n_rows)
+    target = read_target(y, sample_weight, task, matrix.n_rows, matrix)
     criterion = make_criterion(target.y, target.weight, target.n_classes)
     with thread_pool(None):
         return column_gains(matrix.take_rows(target.rows), criterion)
@@ -165,7 +165,7 @@ def marginal_auc(X: Any, y: Any, sample_weight: Any = None, *, task: str = "auto
     """
     matrix = read_table(X).matrix
     with thread_pool(None):
-        return auc_of(matrix, read_target(y, sample_weight, task, matrix.n_rows))
+        return auc_of(matrix, read_target(y, sample_weight, task, matrix.n_rows, matrix))
 
 
 def auc_of(matrix: Matrix, target: Target) -> Array:

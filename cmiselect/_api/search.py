@@ -86,7 +86,9 @@ def search_part(selector: Any, rows: Rows, mask: Array) -> list[Columns]:
 def read_features(selector: Any, names: list[str]) -> tuple[Features, list[Columns]]:
     """All the features, and those that are always kept."""
     features = Features(parameters.read_features(selector.feature_groups, names))
-    return features, list(features.of(parameters.column_positions(selector.include, names, "include")))
+    return features, list(
+        features.of(parameters.column_positions(selector.include, names, "include"))
+    )
 
 
 def feature_name(feature: Columns | None, names: list[str]) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from cmiselect._core.binning.criteria import Criterion, make_criterion
 from cmiselect._core.binning.cuts import Limits
@@ -20,12 +20,14 @@ from cmiselect._input.binning import options
 from cmiselect._input.binning.binned import Binning, bin_codes, shown_codes
 from cmiselect._input.binning.fitting import Plan, fit_binnings
 from cmiselect._input.binning.labels import bin_labels, safe_names
-from cmiselect._input.binning.lazy import as_lazy, keeps_lazy, transform_lazily
+from cmiselect._input.binning.lazy import as_lazy, transform_lazily
 from cmiselect._input.binning.migration import migrate
 from cmiselect._input.binning.sql import select_statement
 from cmiselect._input.binning.tables import Labels, NewRows, fitted_table, new_table
 from cmiselect._input.container import as_container, native
-from cmiselect._input.output import put_columns
+from cmiselect._input.lazy.reading import load
+from cmiselect._input.names import check_columns
+from cmiselect._input.output import keeps_lazy, put_columns
 from cmiselect._input.table import Table, read_table
 from cmiselect._input.target import read_target
 
@@ -171,7 +173,8 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self : InfoGainSplitter
             The fitted splitter.
         """
-        return self._fit(X, y, sample_weight, relative=False)
+        X, y, _, sample_weight, *_ = load(X, y, None, sample_weight)
+        return self._fit(X, y, sample_weight)
 
     @property
     def thresholds_(self) -> tuple[Array, ...]:
@@ -340,12 +343,12 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, relative: bool) -> Self:
-        """Fit on a table in memory. ``relative`` weights never count rows, even if whole."""
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        """Fit on a table in memory."""
         self._check_parameters()
         data = as_container(X)
         table = read_table(data, self.categorical_features)
-        target = read_target(y, sample_weight, self.task, table.matrix.n_rows)
+        target = read_target(y, sample_weight, self.task, table.matrix.n_rows, table.matrix)
         event = options.read_event(self.pos_label, target.classes)
         trends = options.read_trends(self.monotonic, table, event)
         found = options.label_kind(target.classes)
@@ -355,9 +358,9 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"monotonic needs a binary or continuous target, but y has {found}.")
         specials = options.read_specials(self.special_values, table)
         cuts = options.read_cuts(self.cuts, table)
-        validate_data(self, native(X), skip_check_array=True)
+        check_columns(self, X, reset=True)
 
-        criterion = make_criterion(target.y, target.weight, target.n_classes, relative)
+        criterion = make_criterion(target.y, target.weight, target.n_classes)
         plan = Plan(self._limits(criterion), trends, specials, cuts)
         with thread_pool(self.n_jobs):
             self._binnings, self.gains_ = fit_binnings(data, table, target.rows, criterion, plan)
@@ -408,7 +411,7 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _read_again(self, data: Any) -> Table:
         """Read each column as the kind that it was in ``fit``."""
-        validate_data(self, native(data), skip_check_array=True, reset=False)
+        check_columns(self, data, reset=False)
         categories = [j for j, b in enumerate(self._binnings) if b["kind"] in ("category", "empty")]
         spellings = {j: b["spelling"] or "point" for j, b in enumerate(self._binnings)}
         return read_table(data, categories, spellings)

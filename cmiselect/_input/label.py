@@ -44,7 +44,9 @@ def make_label(target: Target, loss: str, built_in: bool) -> Label:
         if loss == "poisson" and target.y.min() < 0:
             raise ValueError("y has negative values, which loss='poisson' does not allow.")
         family = Poisson if loss == "poisson" else SquaredError
-        return (Distribution if built_in and loss == "log_loss" else family).of(target.y, target.weight)
+        return (Distribution if built_in and loss == "log_loss" else family).of(
+            target.y, target.weight
+        )
     if built_in and target.grade is not None:
         return Distribution.of(target.grade[target.y], target.weight)
     codes = target.strata if built_in else target.y

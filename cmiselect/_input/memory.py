@@ -33,7 +33,9 @@ def open_checkpoints(memory: Any, problem: Problem, rules: Any) -> Checkpoints:
     sample, folds = problem.sample, problem.sample.folds
     versions = [__version__, *(module.__version__ for module in (np, scipy, sklearn, xgboost))]
     described = [label for label, _ in problem.outputs] + [sample.dependence]
-    labels = [(type(own).__name__, [getattr(own, f.name) for f in fields(own)]) for own in described]
+    labels = [
+        (type(own).__name__, [getattr(own, f.name) for f in fields(own)]) for own in described
+    ]
     # Reprs, since a pickle also records which equal objects happen to be the same object.
     settings = repr((versions, _core_source(), rules, sample.seed))
     try:

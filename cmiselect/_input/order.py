@@ -49,12 +49,14 @@ def parts_groups(train: Array, test: Array, groups: Array) -> bool:
     return any(np.isin(groups[a], groups[b]).any() for a, b in zip(train, test, strict=True))
 
 
-def dependence_of(in_time_order: bool, groups: Array | None, n_rows: int) -> Dependence:
-    """How rows depend on each other."""
-    series = np.zeros(n_rows, int) if groups is None else groups
-    if in_time_order and n_rows >= MIN_SERIES_ROWS * (series.max() + 1):
-        return Serial(series)
-    return Dependence(groups)
+def dependence_of(
+    in_time_order: bool, groups: Array | None, stretch: Array | None, rows: Array
+) -> Dependence:
+    """How some rows depend on each other. ``stretch`` numbers the unbroken parts of the table."""
+    series = np.zeros(len(rows), int) if groups is None else groups
+    if not in_time_order or len(rows) < MIN_SERIES_ROWS * (series.max() + 1):
+        return Dependence(groups)
+    return Serial(series, series if stretch is None else stretch[rows])
 
 
 def warn_of_order(problem: Problem, fit: CrossFit, columns: Columns, stacklevel: int) -> None:

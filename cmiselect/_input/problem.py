@@ -36,7 +36,7 @@ class Data:
     targets: list[Target]
     groups: Any
     n_rows: int  # in the whole table, if that was lazy
-    series: Array | None = None  # for each of the table's rows, if it is known to be in time order
+    stretch: Array | None = None  # of each row, in a table known to be unbroken stretches of time
 
     @property
     def task(self) -> str:
@@ -61,13 +61,14 @@ class Rows:
         """The data at some of the sample's rows."""
         rows, dependence = np.flatnonzero(mask), self.sample.dependence
         targets = [target.take(rows, target.weight[rows]) for target in self.targets]
-        series = dependence.clusters[self.place] if isinstance(dependence, Serial) else None
-        return replace(self.data, targets=targets, series=series)
+        if not isinstance(dependence, Serial):
+            return replace(self.data, targets=targets)
+        stretch = np.zeros(len(self.place), int)
+        stretch[targets[0].rows] = dependence.take(rows).stretch
+        return replace(self.data, targets=targets, stretch=stretch)
 
 
-def read_data(
-    loaded: Loaded, table: Table, *, estimator: Any, loss: Any, task: Any
-) -> Data:
+def read_data(loaded: Loaded, table: Table, *, estimator: Any, loss: Any, task: Any) -> Data:
     """Settle the task, and read the labels and the weights."""
     matrix, task = table.matrix, task_of_loss(loss, task_of(estimator, task))
     targets = read_targets(loaded.y, loaded.sample_weight, task, matrix.n_rows, matrix)
@@ -82,7 +83,7 @@ def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
     width = sum(map(n_margins, targets))
     size = max(min(max_rows, SAMPLE_CELLS // width), 1)
     clusters = None if groups is None else read_labels(groups, "groups", target.rows, n_rows)
-    in_time_order = data.series is not None or has_time_index(X, target.rows, clusters)
+    in_time_order = data.stretch is not None or has_time_index(X, target.rows, clusters)
     margins = min(size, len(target.rows)) * width
     if is_integer(cv):
         check_size(cv, margins)
@@ -90,8 +91,7 @@ def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
         train, test = read_splits(cv, X, groups, target, n_rows, margins)
         in_time_order = in_time_order or trains_on_the_past(train, test, clusters)
         _check_groups(train, test, clusters, in_time_order)
-    series = clusters if data.series is None else data.series[target.rows]
-    dependence = dependence_of(in_time_order, series, len(target.rows))
+    dependence = dependence_of(in_time_order, clusters, data.stretch, target.rows)
 
     matrix, strata = matrix.take_rows(target.rows), target.strata
     first = first_copies(matrix, _joint(targets), strata, clusters)

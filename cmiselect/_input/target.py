@@ -113,7 +113,9 @@ def _read_survival(y: Array, weight: Array, task: str) -> Target:
     column = read_vector(y[time], "y", len(weight))
     times, event = _complete(column, rows, "y").astype(float), y[flags[0]].ravel()[rows].astype(int)
     if column.kind == "category" or not event.any():
-        raise ValueError("y is a survival label, and needs numbers as times and at least one event.")
+        raise ValueError(
+            "y is a survival label, and needs numbers as times and at least one event."
+        )
     return Target(rows, times, weight[rows], None, event=event)
 
 
@@ -145,7 +147,9 @@ def _read_output(y: Any, weight: Array, task: str, matrix: Matrix | None) -> Tar
         classes = distinct.astype(column.values.dtype)
     else:
         classes = column.levels[np.searchsorted(column.level_numbers, distinct)]
-    grade = None if order is None or len(classes) < 3 else np.argsort(np.argsort(order[rows][first]))
+    grade = (
+        None if order is None or len(classes) < 3 else np.argsort(np.argsort(order[rows][first]))
+    )
     if grade is not None and matrix is not None and order_matters(grade[codes], matrix) is False:
         grade = None
     return Target(rows, codes, weight[rows], classes, grade)

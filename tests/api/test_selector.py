@@ -7,8 +7,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 
+from benchmarks import laws
 from cmiselect import CMISelector, conditional_mutual_info
-from cmiselect._core.data import problem
+from cmiselect._input import problem
 from tests import reference
 
 
@@ -33,15 +34,31 @@ def test_exhaustive_search_equals_a_plain_loop(rng, classes):
     np.testing.assert_allclose(selector.path_["gain"], gains, atol=1e-6)
 
 
-@pytest.mark.parametrize("estimator", ["auto", "linear", LogisticRegression(max_iter=1000)])
-def test_path_equals_conditional_mutual_info(mixed, estimator):
+@pytest.mark.parametrize(
+    ("estimator", "search"),
+    [("auto", "exhaustive"), ("linear", "exhaustive"), (LogisticRegression(max_iter=1000), "screened")],
+)
+def test_a_path_that_refits_equals_conditional_mutual_info(mixed, estimator, search):
     X, y = mixed[0].drop(columns="day"), mixed[1]
-    path = CMISelector(4, estimator=estimator).fit(X, y).path_
+    path = CMISelector(4, estimator=estimator, search=search).fit(X, y).path_
     for k, name in enumerate(path["feature"]):
         result = conditional_mutual_info(X[name], y, X[path["feature"][:k]], estimator=estimator)
         assert (result.value, result.se) == (path["gain"][k], path["gain_se"][k])
         assert result.pvalue <= path["pvalue"][k]
     np.testing.assert_allclose(path["total_gain"], np.cumsum(path["gain"]))
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_running_path_is_close_to_refits(rng, classes):
+    X = rng.random((3000, 12))
+    y = laws.friedman(X) + 2 * X[:, 5] + 3 * (X[:, 6] > 0.7) + rng.normal(size=3000)
+    y = y > np.median(y) if classes else y
+    selector = CMISelector(10).fit(X, y)
+    picks, path = X[:, selector.selected_], selector.path_
+    refits = [conditional_mutual_info(picks[:, k], y, picks[:, :k]) for k in range(10)]
+    errors = [(gain - own.value) / own.se for gain, own in zip(path["gain"], refits, strict=True)]
+    assert np.median(np.abs(errors)) < 1
+    assert path["total_gain"][-1] == pytest.approx(sum(own.value for own in refits), rel=0.1)
 
 
 @pytest.mark.parametrize("noise", [0, 0.05, 0.4])
@@ -104,15 +121,20 @@ def test_listed_codes_are_unordered(rng):
     assert as_category.path_["gain"][0] > 0.2 > 0.05 > as_number.path_["gain"][0]
 
 
-def test_tall_table_trains_on_a_sample_and_scores_all_rows(monkeypatch, rng):
-    monkeypatch.setattr(problem, "SAMPLE_ROWS", 3000)
+def test_tall_table_is_searched_on_a_sample_and_says_so(monkeypatch, rng):
+    monkeypatch.setattr(problem, "SAMPLE_CELLS", 15_000)
     X = rng.normal(size=(40_000, 30))
-    y = X[:, 5] + 0.05 * X[:, 9] + rng.normal(size=40_000)
-    assert CMISelector().fit(X, y).selected_.tolist() == [5, 9]
-    result = conditional_mutual_info(X[:, 5], y > 3)
-    assert np.isfinite(result.pointwise).all()
+    y = X[:, 5] + 0.06 * X[:, 9] + rng.normal(size=40_000)
+    selector = CMISelector("significant").fit(X, y)
+    assert selector.selected_.tolist() == [5, 9]
+    assert selector.n_samples_in_ == 40_000
+    assert selector.n_samples_used_ == pytest.approx(15_000, rel=0.03)
+    sampled = conditional_mutual_info(X[:, 5], y > 3)
+    assert np.isfinite(sampled.pointwise).sum() == sampled.n_samples < 16_000
+    assert np.isfinite(sampled.pointwise[y > 3]).all()
     monkeypatch.undo()
-    assert result.value == pytest.approx(conditional_mutual_info(X[:, 5], y > 3).value, abs=5e-4)
+    whole = conditional_mutual_info(X[:, 5], y > 3)
+    assert sampled.value == pytest.approx(whole.value, abs=whole.se)
 
 
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LinearDiscriminantAnalysis()])
@@ -120,10 +142,9 @@ def test_sampling_a_rare_class_leaves_an_estimator_calibrated(monkeypatch, rng, 
     x = rng.normal(size=20_000)
     y = x + rng.logistic(size=20_000) > 3.5
     on_all_rows = conditional_mutual_info(x, y, estimator=estimator).value
-    monkeypatch.setattr(problem, "SAMPLE_ROWS", 2000)
-    assert conditional_mutual_info(x, y, estimator=estimator).value == pytest.approx(
-        on_all_rows, abs=5e-4
-    )
+    monkeypatch.setattr(problem, "SAMPLE_CELLS", 5000)
+    sampled = conditional_mutual_info(x, y, estimator=estimator)
+    assert sampled.value == pytest.approx(on_all_rows, abs=sampled.se)
 
 
 def test_empty_column_can_be_included_or_grouped(numbers):
@@ -149,6 +170,7 @@ def test_progress_bar_shows_the_latest_pick(mixed, capsys):
         {"n_features_to_select": "all"},
         {"estimator": LogisticRegression},
         {"search": "fast"},
+        {"loss": "hinge"},
         {"cv": 1},
         {"cv": "five"},
         {"cv": []},

@@ -10,12 +10,6 @@ from sklearn.pipeline import make_pipeline
 
 from cmiselect import CMISelector
 from cmiselect._input.lazy.engines import engine_of
-from cmiselect._input.output import keeps_lazy
-
-
-@keeps_lazy
-class Selector(CMISelector):
-    pass
 
 
 @pytest.fixture
@@ -25,7 +19,7 @@ def table(numbers):
 
 
 def fitted(table, depth=2):
-    return Selector(depth, estimator="linear").fit(table.drop(columns="y"), table["y"])
+    return CMISelector(depth, estimator="linear").fit(table.drop(columns="y"), table["y"])
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
@@ -44,7 +38,7 @@ def test_other_subsets_are_refused(table, columns):
 
 @pytest.mark.parametrize("output", ["default", "pandas", "polars"])
 def test_a_lazy_frame_stays_lazy(table, lazy, output):
-    frame, pipeline = lazy(table), make_pipeline(Selector(2, estimator="linear"))
+    frame, pipeline = lazy(table), make_pipeline(CMISelector(2, estimator="linear"))
     with config_context(transform_output=output):
         results = [pipeline.fit_transform(frame, "y")]
     results.append(pipeline.set_output(transform=output).transform(frame))

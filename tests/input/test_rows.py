@@ -91,7 +91,7 @@ def test_classes_with_fewer_rows_than_folds(numbers, estimator):
 def test_half_a_per_cent_of_positives(rng):
     X = rng.normal(size=(6000, 20))
     score = X[:, 3] + 0.5 * rng.normal(size=6000)
-    assert CMISelector().fit(X, score > np.quantile(score, 0.995)).selected_.tolist() == [3]
+    assert CMISelector("significant").fit(X, score > np.quantile(score, 0.995)).selected_.tolist() == [3]
 
 
 @each_entry_point
@@ -102,7 +102,7 @@ def test_half_a_per_cent_of_positives(rng):
         ([None, *"ab" * 299, "a"], None, "y has 1 missing"),
         (np.append(np.arange(599.0), np.nan), None, "position 599"),
         (np.append(np.arange(599.0), np.inf), None, "infinity"),
-        (np.eye(600, 2), None, "several outputs"),
+        (np.eye(600, 65), None, "limit is 64"),
         (np.arange(10), None, "y has 10, not 600"),
         (np.arange(600), np.linspace(-1, 1, 600), "negative"),
         (np.arange(600), np.full(600, np.nan), "NaN"),
@@ -121,13 +121,13 @@ def test_too_many_classes_are_refused(numbers):
 
 
 def test_too_many_folds_are_refused(rng):
-    with pytest.raises(ValueError, match="limit of 500,000,000 folds x rows"):
-        cmi(*rng.normal(size=(2, 30_000)), cv=LeaveOneOut())
+    with pytest.raises(ValueError, match="limit of 15,000,000 folds x rows x classes"):
+        cmi(*rng.normal(size=(2, 10_000)), cv=LeaveOneOut())
 
 
 def test_sorted_rows_are_shuffled(rng):
     x = np.sort(rng.normal(size=1000))
-    assert cmi(x, np.sign(x) + 0.5 * rng.normal(size=1000)).value == pytest.approx(0.8, abs=0.08)
+    assert cmi(x, x + 0.5 * rng.normal(size=1000)).value == pytest.approx(0.8, abs=0.08)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_sorted_rows_are_shuffled(rng):
 )
 def test_rows_scored_never_or_twice(numbers, cv, unscored):
     X, y = numbers
-    assert CMISelector(cv=cv()).fit(X, y).selected_.tolist() == [2, 4, 0]
+    assert CMISelector("significant", cv=cv()).fit(X, y).selected_.tolist() == [2, 4, 0]
     result = cmi(X[:, 2], y, cv=cv())
     assert np.isnan(result.pointwise).sum() == unscored
     assert np.nanmean(result.pointwise) == pytest.approx(result.value)
@@ -153,7 +153,7 @@ def test_rows_scored_never_or_twice(numbers, cv, unscored):
 def test_regression_with_rows_that_are_never_scored(rng, cv):
     X = rng.normal(size=(1000, 6))
     y = 10 * X[:, 3] + X[:, 1] + rng.normal(size=1000)
-    assert CMISelector(cv=cv).fit(X, y).selected_.tolist() == [3, 1]
+    assert CMISelector("significant", cv=cv).fit(X, y).selected_.tolist() == [3, 1]
 
 
 def test_heavily_oversampled_pair_of_columns(rng):
@@ -167,9 +167,9 @@ def test_heavily_oversampled_pair_of_columns(rng):
 def test_uncertainty_counts_groups(rng):
     groups = np.arange(3000) // 30
     x, effect = rng.normal(size=(2, 100))[:, groups] + 0.05 * rng.normal(size=(2, 3000))
-    by_rows, by_groups = (
-        cmi(x, x + effect, groups=g, estimator="linear") for g in (None, groups.astype(str))
-    )
+    with pytest.warns(UserWarning, match="pass groups"):
+        by_rows = cmi(x, x + effect, estimator="linear")
+    by_groups = cmi(x, x + effect, groups=groups.astype(str), estimator="linear")
     assert by_groups.se > 4 * by_rows.se
     assert by_rows.pvalue < by_groups.pvalue < 1e-4
 
@@ -177,9 +177,9 @@ def test_uncertainty_counts_groups(rng):
 def test_a_few_large_groups_still_show_an_effect_within_them(rng):
     X, groups = rng.normal(size=(3000, 10)), np.arange(3000) % 8
     y = X[:, 4] + rng.normal(size=8)[groups] + rng.normal(size=3000) > 0
-    assert CMISelector().fit(X, y, groups=groups).selected_.tolist() == [4]
+    assert CMISelector("significant").fit(X, y, groups=groups).selected_.tolist() == [4]
     with pytest.raises(ValueError, match="from 3 group"):
-        CMISelector().fit(X, y, groups=groups % 3)
+        CMISelector("significant").fit(X, y, groups=groups % 3)
 
 
 @pytest.mark.parametrize("cv", [5, KFold(4, shuffle=True, random_state=0)], ids=repr)
@@ -188,7 +188,7 @@ def test_oversampled_noise_is_not_selected(rng, cv):
     for _ in range(40):
         X, y = rng.normal(size=(500, 20)), np.arange(500) < 40
         rows = np.append(np.arange(500), rng.integers(40, size=420))
-        false += CMISelector(cv=cv).fit(X[rows], y[rows]).selected_.size
+        false += CMISelector("significant", cv=cv).fit(X[rows], y[rows]).selected_.size
     assert false <= 0.05 * 40
 
 
@@ -196,7 +196,7 @@ def test_oversampled_noise_is_not_selected(rng, cv):
 @pytest.mark.parametrize("flips", [0, 0.1])
 def test_rows_that_repeat_by_nature_all_count(rng, columns, flips):
     X = rng.integers(2, size=(2000, columns))
-    selector = CMISelector().fit(X, X[:, 0] ^ X[:, 2] ^ (rng.random(2000) < flips))
+    selector = CMISelector("significant").fit(X, X[:, 0] ^ X[:, 2] ^ (rng.random(2000) < flips))
     assert sorted(selector.selected_) == [0, 2]
     assert selector.path_["gain_se"][1] < 0.02
 
@@ -227,7 +227,7 @@ def test_weights_are_relative_and_shift_the_answer(rng):
 def test_weights_that_balance_classes_do_not_make_rare_flags_significant(rng):
     X, y = rng.random((2000, 200)) < 0.015, rng.random(2000) < 0.04
     X = np.column_stack([X, rng.normal(size=2000)])
-    assert CMISelector().fit(X, y, sample_weight=np.where(y, 24, 1)).selected_.size == 0
+    assert CMISelector("significant").fit(X, y, sample_weight=np.where(y, 24, 1)).selected_.size == 0
 
 
 @pytest.mark.parametrize("classify", [True, False])
@@ -235,7 +235,7 @@ def test_weights_that_balance_classes_do_not_make_rare_flags_significant(rng):
     "cv", [TimeSeriesSplit(5, max_train_size=20), TimeSeriesSplit(3, test_size=10)]
 )
 def test_small_folds_survive_the_sample_of_a_tall_table(rng, monkeypatch, cv, classify):
-    monkeypatch.setattr("cmiselect._core.data.problem.SAMPLE_ROWS", 500)
+    monkeypatch.setattr("cmiselect._input.problem.SAMPLE_CELLS", 500)
     X = rng.normal(size=(50_000, 3))
     y = X[:, 1] + 0.2 * rng.normal(size=len(X))
     selector = CMISelector(1, cv=cv).fit(X, y > 0 if classify else y)

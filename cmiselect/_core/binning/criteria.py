@@ -212,7 +212,7 @@ class GaussianEntropy(Criterion):
         unit = rough.rescale(y)
         centre = np.average(unit, weights=weight)
         spread = np.sqrt(np.average((unit - centre) ** 2, weights=weight))
-        self.label_scale = float(rough.centre + centre * rough.unit), float(spread * rough.scale)
+        self.label_scale = float(rough.centre + centre * rough.unit), float(spread * rough.unit)
         self.weight = weight
         self._moments = np.zeros((5, len(y) + 1))
         self._moments[:, :-1] = np.vander((unit - centre) / spread, 5, increasing=True).T * weight

@@ -1,11 +1,13 @@
 """How rows depend on each other. Standard errors, tests, screens and samples all ask here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
+from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Between, Filter, Identity, Operator, Series
 
@@ -15,6 +17,8 @@ STRETCH_ROWS = 500
 HORIZON = 5
 # Fewer clusters than this say nothing about columns that differ only between them.
 MIN_CLUSTERS = 8
+# Blocks of time are the root of the number of rows long, or for innovations this much shorter.
+SHORTER = 4
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,16 @@ class View:
 class Dependence:
     """Rows are independent, but for those of one cluster."""
 
-    clusters: Array | None = None
+    clusters: Array | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def take(self, rows: Array) -> Self:
         """The same dependence among some of the rows."""
         return self if self.clusters is None else replace(self, clusters=self.clusters[rows])
 
-    @property
+    @cached
     def views(self) -> list[View]:
         """The views in which a test looks at the rows, the most general first."""
         return [View(clusters=self.clusters)]
@@ -50,10 +57,12 @@ class Dependence:
         """The chance with which each row is in a sample, given one that is wanted; zero if not."""
         return chance * (rng.random(len(chance)) < chance)
 
-    def halve(self, n_rows: int, rng: np.random.Generator) -> Array:
-        """A mask of a random half of the rows, which keeps dependent ones together."""
-        clusters = self.views[0].clusters
-        _, cluster = np.unique(np.arange(n_rows) if clusters is None else clusters, False, True)
+    def halve(self, strata: Array, rng: np.random.Generator) -> Array:
+        """A mask of a random half of the rows: of the clusters, or else of each stratum."""
+        clusters = self.views[-1].clusters
+        if clusters is None:
+            return np.argsort(np.lexsort((rng.random(len(strata)), strata))) % 2 == 0
+        cluster = np.unique(clusters, return_inverse=True)[1]
         return (rng.permutation(cluster.max() + 1) % 2 == 0)[cluster]
 
     def variance(self, influence: Array, share: Array) -> tuple[float, float]:
@@ -77,11 +86,22 @@ class Serial(Dependence):
     """
 
     clusters: Array
+    stretch: Array  # a number for each unbroken stretch of a series
 
-    @property
+    def take(self, rows: Array) -> Self:
+        series = Series(self.stretch)
+        stretch, step = self.stretch[rows], series.step[rows]
+        order, renumbered = np.argsort(stretch, kind="stable"), np.zeros(len(step), int)
+        breaks = (np.diff(stretch[order]) != 0) | (np.diff(step[order]) > HORIZON)
+        renumbered[order[1:]] = np.cumsum(breaks)
+        return replace(self, clusters=self.clusters[rows], stretch=renumbered)
+
+    @cached
     def views(self) -> list[View]:
-        series = Series(self.clusters)
-        blocks = (series.elapsed * np.sqrt(len(self.clusters))).astype(int)
+        series, time = (
+            Series(self.stretch),
+            Series(self.clusters).elapsed * np.sqrt(len(self.stretch)),
+        )
 
         def of_candidate(values: Array, residuals: Array) -> Operator:
             own = Filter.fit(series, values)
@@ -89,11 +109,13 @@ class Serial(Dependence):
             return Filter.fit(series, residuals, max_order=1) if own.deterministic else own
 
         views = [
-            View(0.6, blocks, lambda r: Filter.fit(series, r), of_candidate),
+            View(0.75, (SHORTER * time).astype(int), partial(Filter.fit, series), of_candidate),
             # A lag of the label shares no innovation with it, but with its recent past.
-            View(0.3, blocks, lambda r: Filter.fit(series, r, HORIZON), of_candidate),
+            View(
+                0.15, time.astype(int), partial(Filter.fit, series, horizon=HORIZON), of_candidate
+            ),
         ]
-        if series.count < MIN_CLUSTERS:
+        if len(np.unique(self.clusters)) < MIN_CLUSTERS:
             return views
         return [*views, View(0.1, self.clusters, of_candidate=lambda *_: Between(self.clusters))]
 

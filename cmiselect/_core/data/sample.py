@@ -76,7 +76,9 @@ class Sample:
         A model cannot learn the effect of a small stratum from its labels, and so would credit a
         new column with telling it. With these means it knows that already.
         """
-        small = [j for j in self.strata(given) if self.values(j).max() * SMALL_STRATUM > self.n_rows]
+        small = [
+            j for j in self.strata(given) if self.values(j).max() * SMALL_STRATUM > self.n_rows
+        ]
         return self.varying(tuple(StratumMeans(j, strata) for strata in small for j in new))
 
     def rng(self, purpose: int) -> np.random.Generator:

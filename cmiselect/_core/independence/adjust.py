@@ -69,7 +69,9 @@ class Adjuster:
 class Regression:
     """The linear terms of the given columns, and the further terms that a candidate may need."""
 
-    def __init__(self, given: list[Coded], weight: Array, transform: Callable[[Array], Array]) -> None:
+    def __init__(
+        self, given: list[Coded], weight: Array, transform: Callable[[Array], Array]
+    ) -> None:
         self.given, self.transform = given, transform
         self.span = Span([transform(np.vstack([c.linear for c in given]))] if given else [], weight)
 

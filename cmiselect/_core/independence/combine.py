@@ -4,24 +4,31 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cmiselect._core.data.matrix import Array
+
 # The further a p-value falls below this, the less it matters by how much.
 OVERWHELMING = 1e-15
+# P-values are combined as if none were above this, since one of 1 would outweigh any evidence.
+LARGEST = 0.99
+
+
+def cauchy(weights: Array, pvalues: Array) -> Array:
+    """The Cauchy combination (Liu and Xie 2020) of p-values along their first axis.
+
+    It is as small as Bonferroni's bound in the tail, and close to uniform elsewhere.
+    """
+    total = weights @ (1 / np.tan(np.pi * np.clip(pvalues.astype(float), 1e-300, LARGEST)))
+    return np.arctan2(weights.sum(), total) / np.pi
 
 
 def combine(found: Iterable[tuple[float, float]]) -> float:
-    """The Cauchy combination (Liu and Xie 2020) of p-values, each given after its weight.
-
-    It is as small as Bonferroni's bound in the tail, and close to uniform elsewhere. An
-    overwhelming p-value is returned at once, divided by its weight, and no more are computed.
-    """
-    total = weights = 0.0
+    """Combine p-values, each given after its weight. After an overwhelming one, none is computed."""
+    seen = []
     for weight, pvalue in found:
         if pvalue < OVERWHELMING * weight:
             return pvalue / weight
-        # A p-value of 1 would outweigh any evidence.
-        total += weight / np.tan(np.pi * min(pvalue, 0.97))
-        weights += weight
-    return float(np.arctan2(weights, total) / np.pi) if weights else 1.0
+        seen.append((weight, pvalue))
+    return float(cauchy(*np.array(seen).T))
 
 
 def least_of(pvalue: float, count: int) -> float:

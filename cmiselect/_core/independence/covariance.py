@@ -21,7 +21,7 @@ from cmiselect._core.independence.adjust import Adjuster, Regression
 from cmiselect._core.independence.combine import OVERWHELMING, combine, least_of
 from cmiselect._core.independence.families import Families, Family
 from cmiselect._core.independence.tails import ResidualSums
-from cmiselect._core.labels.outcomes import Outcomes, Pooled
+from cmiselect._core.labels.outcomes import Outcomes, Pooled, winsorised
 from cmiselect._core.projection import main_directions
 
 # Every row keeps this share of the average weight, so that the regression knows all of them.
@@ -46,7 +46,10 @@ class CovarianceTest:
         found = []
         for share, sums, family in self._families():
             rough = _rough(sums, family.terms(False), family)
-            if rough < OVERWHELMING and (own := self._confirmed(sums, family)) < OVERWHELMING * share:
+            if (
+                rough < OVERWHELMING
+                and (own := self._confirmed(sums, family)) < OVERWHELMING * share
+            ):
                 return own / share
             found.append([share, rough, partial(self._confirmed, sums, family)])
         best = np.inf
@@ -83,7 +86,9 @@ class CovarianceTest:
             freedom = max(1 - within.n_effects / len(scored), 0.1)
             directions = within(operator(main_directions(outcomes.residuals)))
             for residuals in directions[::-1]:
-                sums = ResidualSums(Pooled(residuals, scored), clusters, freedom)
+                sums = ResidualSums(
+                    Pooled(winsorised(residuals, scored), scored), clusters, freedom
+                )
                 found.append((share / len(directions), sums))
         return found
 

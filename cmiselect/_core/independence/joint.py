@@ -14,9 +14,8 @@ from scipy.stats import rankdata
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.projection import main_directions
-from cmiselect._core.proposals.blocks import Block
+from cmiselect._core.proposals.blocks import Block, as_vectors
 from cmiselect._core.proposals.residuals import Context
-from cmiselect._core.proposals.scores import as_vectors
 from cmiselect._core.runtime.threads import thread_map
 
 THRESHOLDS = np.array([0, 3, 7], np.float32)

@@ -46,7 +46,9 @@ def _parts(
     weight = sample.folds.scored_weight[rows].astype(np.float32)
 
     def coded(columns: Columns) -> list:
-        found = [sample.coded(j) for j in sample.varying(columns) if not isinstance(j, StratumMeans)]
+        found = [
+            sample.coded(j) for j in sample.varying(columns) if not isinstance(j, StratumMeans)
+        ]
         return found if isinstance(rows, slice) else [column.take(rows) for column in found]
 
     for (label, earlier), held_out in zip(problem.outputs, fit.held_out, strict=True):

@@ -51,7 +51,9 @@ class ResidualSums:
         payoff *= outcome_weight * row_weight
         variance = (payoff**2 * chance).sum(axis=0).astype(float)
         scale = np.sqrt(variance.sum())
-        seen = payoff.take(outcomes.observed * len(variance) + np.arange(len(variance))) / (scale + TINY)
+        seen = payoff.take(outcomes.observed * len(variance) + np.arange(len(variance))) / (
+            scale + TINY
+        )
         if df == 0 or seen.sum() <= 0 or scale < 1e-20:
             return 1.0
         ratio, dispersion = self._likelihood_ratio(payoff / np.float32(scale), seen, chance)
@@ -64,7 +66,8 @@ class ResidualSums:
             df, statistic / max(dispersion, self._design_effect(self.clusters, direction))
         )
         return max(
-            float(by_rows), _between_clusters(self.clusters, seen, variance / scale**2, df, inflation)
+            float(by_rows),
+            _between_clusters(self.clusters, seen, variance / scale**2, df, inflation),
         )
 
     def _likelihood_ratio(self, payoff: Array, seen: Array, chance: Array) -> tuple[float, float]:
@@ -101,7 +104,9 @@ class ResidualSums:
         return float(1 + correlation * cross_terms(terms) / (np.sum(terms**2) + TINY))
 
 
-def _between_clusters(clusters: Array, seen: Array, variance: Array, df: int, inflation: float) -> float:
+def _between_clusters(
+    clusters: Array, seen: Array, variance: Array, df: int, inflation: float
+) -> float:
     """An F-test that treats each cluster's sum as one observation."""
     sums, share = np.bincount(clusters, seen), np.bincount(clusters, variance)
     n_clusters = 1 / (share @ share)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from scipy.special import entr
 
 from cmiselect._core.cached import cached
 from cmiselect._core.data.folds import Folds
@@ -94,6 +95,11 @@ class Label(ABC):
         """The best constant margin, (folds, outputs, 1), for each fold's row weights."""
         total = weight.sum(axis=1, keepdims=True, dtype=float)
         return self.link((weight @ self.target.T.astype(float) / total)[:, :, None])
+
+    def entropy(self, weight: Array) -> float:
+        """The most nats that any column could gain, which is the entropy of the label's values."""
+        mass = np.bincount(np.unique(self.y, return_inverse=True)[1], weight)
+        return float(entr(mass / mass.sum()).sum())
 
     def assess(self, margin: Array, folds: Folds, regress: Regress) -> HeldOut:
         """Score the held-out margins (outputs, slots)."""

@@ -9,6 +9,8 @@ from cmiselect._core.data.matrix import Array
 
 # Pooled residuals are put in bins that end at these quantiles.
 QUANTILES = np.array([0.003, 0.015, 0.06, 0.18, 0.38, 0.62, 0.82, 0.94, 0.985, 0.997])
+# Filtered residuals are clipped at this many times their mean size.
+WINSOR = 2.5
 
 
 @dataclass(frozen=True)
@@ -98,3 +100,9 @@ class Pooled:
 
 
 Outcomes = Discrete | Pooled
+
+
+def winsorised(residuals: Array, scored: Array) -> Array:
+    """Filtered residuals, less the jumps where one fold's model takes over from another's."""
+    reach = WINSOR * np.abs(residuals[..., scored]).mean(axis=-1, keepdims=True)
+    return np.clip(residuals, -reach, reach) * scored

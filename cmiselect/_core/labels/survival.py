@@ -38,7 +38,9 @@ class Survival(Label):
         return cls(event, period[moment], np.cumsum(within, axis=1, dtype=np.float32)[:, moment])
 
     def take(self, rows: Array) -> Self:
-        return replace(self, y=self.y[rows], period=self.period[rows], exposure=self.exposure[:, rows])
+        return replace(
+            self, y=self.y[rows], period=self.period[rows], exposure=self.exposure[:, rows]
+        )
 
     @property
     def strata(self) -> Array:
@@ -58,6 +60,9 @@ class Survival(Label):
 
     def curvature(self, mean: Array) -> Array:
         return mean
+
+    def entropy(self, weight: Array) -> float:
+        return np.inf
 
     def _hazards(self, margin: Array, weight: Array) -> tuple[Array, Array]:
         """Each row's hazard ratio, and the baseline hazard of each period."""

@@ -115,7 +115,9 @@ class Problem:
         """The weighted residuals of all outputs' held-out margins: (outputs, rows)."""
         weight = self.sample.folds.scored_weight.astype(np.float32)
         pairs = zip(self.outputs, fit.held_out, strict=True)
-        return np.vstack([next(label.aspects(own, weight))[1].residuals for (label, _), own in pairs])
+        return np.vstack(
+            [next(label.aspects(own, weight))[1].residuals for (label, _), own in pairs]
+        )
 
     def mean_loss(self, fit: CrossFit) -> float:
         """The held-out loss per row, up to a constant."""

@@ -39,7 +39,11 @@ class Estimator:
         self, sample: Sample, label: Label, start: Array, old: Columns, new: Columns, trees: bool
     ) -> Array:
         """An estimator cannot go on from margins, so it is fitted afresh."""
-        return self.fit(sample, label, self.usable(sample, old + new)) if sample.varying(new) else start
+        return (
+            self.fit(sample, label, self.usable(sample, old + new))
+            if sample.varying(new)
+            else start
+        )
 
     def fit(self, sample: Sample, label: Label, columns: Columns) -> Array:
         """Only the margins of the rows that a fold scores mean anything."""

@@ -46,7 +46,9 @@ def fit_ridge(terms: Array, penalty: Array, label: Label, weight: Array, start: 
     design = Design(
         predict=lambda coef: stacked_product(coef, terms),
         correlate=lambda rows: stacked_product(rows, terms.T) * mask,
-        precondition=lambda g: (g.reshape(len(g), -1, len(terms)) @ inverses).reshape(g.shape) * mask,
+        precondition=lambda g: (
+            (g.reshape(len(g), -1, len(terms)) @ inverses).reshape(g.shape) * mask
+        ),
     )
     *_, margins = descend(design, np.where(used, penalty, 0), label, weight, start)
     return margins

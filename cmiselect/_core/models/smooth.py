@@ -87,7 +87,9 @@ def _random_effects(categories: list[Array], label: Label, weight: Array, start:
             )
             pairs = np.sum(sizes**2) - np.sum(h * h, dtype=float)
             variance = max(np.sum(sums**2 - squares), 0) / (pairs + 1e-12)
-            noise = max(squares.sum() - variance * np.sum(h * h), 0.01 * squares.sum()) / sizes.sum()
+            noise = (
+                max(squares.sum() - variance * np.sum(h * h), 0.01 * squares.sum()) / sizes.sum()
+            )
             effects = -sums * variance / (sizes * variance + noise + 1e-20)
             margin += effects.astype(np.float32).take(levels, axis=1)
     return margins - start

@@ -1,6 +1,9 @@
 """A compact copy of the columns, ready for matrix products."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -86,6 +89,17 @@ def by_column(blocks: list[Block], parts: list[Array]) -> Array:
     return np.concatenate(parts, axis=-1)[..., order]
 
 
+def over_blocks(blocks: list[Block], function: Callable[..., Array], *first: Any) -> Array:
+    """`by_column` of a function of each block, which is its last argument."""
+    return by_column(blocks, thread_map(partial(function, *first), blocks))
+
+
+def as_vectors(parts: list[Array]) -> tuple[Array, Array]:
+    """Terms (terms, rows) as the vectors (rows, terms) that blocks multiply, and their totals."""
+    stacked = np.concatenate(parts, dtype=np.float32)
+    return np.ascontiguousarray(stacked.T), stacked.sum(axis=1)
+
+
 def dense_terms(blocks: list[Block], columns: Array, rows: Array | slice = slice(None)) -> Array:
     """The terms (2, columns, rows) of some distinct columns, in their order."""
     found = [(block, np.isin(block.columns, columns)) for block in blocks]
@@ -111,13 +125,17 @@ def _make_block(matrix: Matrix, columns: Array, width: int, linear: bool) -> Blo
     kept = code != runs.spread(left_out)
     values = _terms(runs, scales, linear)
     if linear:  # to which only a rescaled column is a copy
-        marks ^= (1e6 * runs.totals(np.abs(values[0]) * scales.share)).round().astype(int) * (marks != 0)
+        marks ^= (1e6 * runs.totals(np.abs(values[0]) * scales.share)).round().astype(int) * (
+            marks != 0
+        )
     return Block(
         columns,
         categorical,
         marks,
         *_stored(runs, values),
-        squares=np.array([bin_sums(own**2 * runs.count) / np.maximum(count, 1) for own in values], "f"),
+        squares=np.array(
+            [bin_sums(own**2 * runs.count) / np.maximum(count, 1) for own in values], "f"
+        ),
         count=count.astype(np.int32),
         rows=runs.rows[np.repeat(kept, entries)].astype(np.int32),
         starts=np.append(0, np.cumsum(bin_sums(entries * kept))).astype(np.int32),
@@ -148,7 +166,9 @@ def _stored(runs: Runs, values: list[Array]) -> tuple[Array | sparse.csr_array, 
             runs.by_row(own.astype(np.float32), out)
         return terms.reshape(2 * n_columns, -1), np.zeros(2 * n_columns, np.float32)
     offsets, entries = [runs.totals(own * common) for own in values], entries * ~common
-    data = [np.repeat(own - runs.spread(o), entries) for own, o in zip(values, offsets, strict=True)]
+    data = [
+        np.repeat(own - runs.spread(o), entries) for own, o in zip(values, offsets, strict=True)
+    ]
     rows = runs.rows[np.repeat(~common, np.diff(runs.start))].astype(np.int32)
     starts = np.append(0, np.cumsum(np.tile(runs.totals(entries), 2))).astype(np.int32)
     parts = np.concatenate(data, dtype=np.float32), np.tile(rows, 2), starts

@@ -9,8 +9,7 @@ import numpy as np
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.projection import Span
-from cmiselect._core.proposals.blocks import Block, by_column
-from cmiselect._core.proposals.scores import as_vectors
+from cmiselect._core.proposals.blocks import Block, as_vectors, by_column
 
 MAX_COMPONENTS = 8
 # Each component explains this share of what was left of the proxy, and all of them that share.
@@ -36,7 +35,13 @@ def find_components(
         vectors = as_vectors([np.array([left[j] for j in growing])])
         fits = by_column(blocks, [block.correlate(*vectors)[0].T for block in blocks])
         fits = fits[:, : len(allowed)] ** 2 * allowed / sample.n_rows
-        best = dict(zip(growing, zip(fits.argmax(axis=1).tolist(), fits.max(axis=1), strict=True), strict=True))
+        best = dict(
+            zip(
+                growing,
+                zip(fits.argmax(axis=1).tolist(), fits.max(axis=1), strict=True),
+                strict=True,
+            )
+        )
         growing = []
         for j, (k, explained) in best.items():
             if explained > least / 2 * (size := left[j] @ left[j]) and k not in found[j]:

@@ -62,7 +62,9 @@ class Collinear:
         a, b = dense_terms(blocks, used)[0][place.reshape(-1, 2).T]
         present = a * b != 0  # a term is zero in a gap
         count = present.sum(axis=1, keepdims=True, dtype=np.float32) + 1e-20
-        a, b = (_normalised((t - (t * present).sum(1, keepdims=True) / count) * present) for t in (a, b))
+        a, b = (
+            _normalised((t - (t * present).sum(1, keepdims=True) / count) * present) for t in (a, b)
+        )
         return cls(pairs, _normalised(b - a * np.einsum("pn,pn->p", a, b)[:, None]))
 
     def scan(self, context: Context, residuals: Array) -> PairScan:
@@ -80,7 +82,9 @@ def pairable(blocks: list[Block], priority: Array) -> Array:
     return np.flatnonzero(wanted)[np.argsort(-priority[wanted], kind="stable")]
 
 
-def scan_products(sample: Sample, blocks: list[Block], columns: Array, residuals: Array) -> PairScan:
+def scan_products(
+    sample: Sample, blocks: list[Block], columns: Array, residuals: Array
+) -> PairScan:
     """Score the products of all pairs of columns, or of as many of the first as the budget allows."""
     n_rows, n_columns = sample.n_rows, len(columns)
     n_kept = min(n_rows, max(int(2 * PAIR_BUDGET / n_columns**2), MIN_ROWS))
@@ -89,7 +93,9 @@ def scan_products(sample: Sample, blocks: list[Block], columns: Array, residuals
     terms = dense_terms(blocks, columns, rows).reshape(2 * len(columns), -1)
     owner, residuals = np.tile(columns, 2), residuals[:, rows]
     squares = (residuals**2).mean(axis=0)
-    terms /= np.sqrt(np.einsum("tn,tn,n->t", terms, terms, squares + squares.mean()) + 1e-20)[:, None]
+    terms /= np.sqrt(np.einsum("tn,tn,n->t", terms, terms, squares + squares.mean()) + 1e-20)[
+        :, None
+    ]
     first, second = _strongest_products(terms, owner, residuals)[:2].astype(int)
 
     # The scan took the columns to be independent. Redo its best with true variances.
@@ -117,7 +123,9 @@ def _strongest_products(terms: Array, owner: Array, directions: Array) -> Array:
         for direction in directions:
             products = (terms[left] * direction) @ terms[right].T
             np.abs(products, out=products)
-            strength = products if strength.ndim == 1 else np.maximum(strength, products, out=products)
+            strength = (
+                products if strength.ndim == 1 else np.maximum(strength, products, out=products)
+            )
         if a == b:
             strength = np.triu(strength, 1)
         if len(np.intersect1d(owner[left], owner[right])):

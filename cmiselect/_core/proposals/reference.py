@@ -18,8 +18,7 @@ from cmiselect._core.models.booster import boosting_jobs, importance, quantised
 from cmiselect._core.models.crossfit import Problem
 from cmiselect._core.models.ridge import Design, descend
 from cmiselect._core.models.stack import Stack, prior_margins, stacked
-from cmiselect._core.proposals.blocks import Block, by_column
-from cmiselect._core.proposals.scores import as_vectors
+from cmiselect._core.proposals.blocks import Block, as_vectors, by_column
 from cmiselect._core.runtime.threads import thread_map
 
 # The trees get no more columns than there are rows, and this many rows x columns x outputs.
@@ -103,7 +102,7 @@ def _early_stopped(
     """Two linear models, regularised by early stopping. The second favours strong columns."""
     scale = np.array([np.ones_like(strength), strength / (strength.mean(axis=1)[:, None] + 1e-20)])
     scale[1] **= 2
-    scale[..., 0] = scale[..., 1:].max(axis=2)
+    scale[..., 0] = scale[..., 1:].max(axis=2, initial=1)
     design = Design(terms.predict, terms.correlate, lambda gradient: gradient * scale[:, :, None])
     loss = partial(_loss, label, folds)
     at_prior, best, least = loss(prior), {}, np.full(2, np.inf)

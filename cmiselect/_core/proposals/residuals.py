@@ -7,8 +7,9 @@ import numpy as np
 
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.operators import Within
+from cmiselect._core.data.operators import Identity, Within
 from cmiselect._core.data.sample import Columns, Sample
+from cmiselect._core.labels.outcomes import winsorised
 from cmiselect._core.models.stack import first_and_last
 from cmiselect._core.projection import orthonormal
 
@@ -50,9 +51,11 @@ class Context:
         """
         operator = self.view.of_residuals(residuals[0])
         innovations = self.within(operator(self.outside(residuals)))
+        if not isinstance(operator, Identity):
+            innovations = winsorised(innovations, residuals.any(axis=0))
         return innovations, lambda own: self.outside(operator.transposed(self.within(own)))
 
-
-def excess(statistic: Array, df: Array | float) -> Array:
-    """How far a chi-square statistic stands above what noise commonly reaches."""
-    return statistic - df - 2 * np.sqrt(df)
+    def whitened(self, residuals: Array) -> Array:
+        """The vectors whose products with a column are its scores."""
+        innovations, to_rows = self.innovations(residuals)
+        return to_rows(innovations)

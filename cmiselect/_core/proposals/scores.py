@@ -1,27 +1,21 @@
-"""Rao's score statistics for every column: about twice the nats that it would gain in all."""
+"""The screen: a score for every column, which is about twice the nats that it would gain in all."""
 
-from collections.abc import Callable, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.sample import Sample
-from cmiselect._core.projection import main_directions, orthonormal
-from cmiselect._core.proposals.blocks import MAX_BINS, Block, by_column
-from cmiselect._core.proposals.residuals import Context, excess
-from cmiselect._core.runtime.threads import thread_map
+from cmiselect._core.independence.combine import cauchy
+from cmiselect._core.models.crossfit import CrossFit, Problem
+from cmiselect._core.proposals.blocks import Block, as_vectors, over_blocks
+from cmiselect._core.proposals.residuals import Context
+from cmiselect._core.proposals.statistics import Statistics, block_statistics, unit
 
-# Added to every sum of variances, in average rows, so that a few rows cannot make a large score.
-RIDGE_ROWS = 4.0
-# The best of all thresholds behaves like a chi-square with about this many degrees of freedom.
+# The best of all thresholds behaves like a chi-square with about this many more degrees of freedom.
 THRESHOLD_DF = 3
-# Products are sought with this many functions of the selected columns, clipped at that many
-# standard deviations so that a few rows cannot make an interaction.
-MAX_PARTNERS, PARTNER_CLIP = 20, 3
-# A design effect is estimated from this many batches of clusters.
-BATCHES = 32
 
 
 class Scores(NamedTuple):
@@ -31,122 +25,78 @@ class Scores(NamedTuple):
     with_products: Array
 
 
-def score_columns(
-    sample: Sample,
-    blocks: list[Block],
-    context: Context,
-    residuals: Array,
-    modelled: Array,
-    further: Sequence[Array] = (),
-) -> Scores:
-    """Score all columns against residuals (outputs, rows) whose variance is ``modelled``.
+def screen(problem: Problem, blocks: list[Block], fit: CrossFit) -> Scores:
+    """Score the feature columns against a cross-fit's residuals, summed over the outputs."""
+    read = partial(scores_of, problem.model.linear)
+    scores = np.array([over_blocks(blocks, read, own) for own in _by_output(problem, fit)])
+    scores = np.minimum(scores.max(axis=0), 0) + np.maximum(scores, 0).sum(axis=0)
+    return Scores(*scores[:, : problem.n_columns])
 
-    The ``further`` residuals, such as those of a label's scale, meet only the columns' two terms.
-    """
-    linear = context.linear
-    innovations, to_rows = context.innovations(residuals)
-    gradient = _unit(to_rows(innovations))
-    # Halfway between the model's variance and the residuals' own, as a likelihood ratio is.
-    variance = (modelled / (modelled.mean() + 1e-30) + (gradient**2).mean(axis=0)) / 2
-    partners = context.basis[:0] if linear or not context.columns else _partners(sample, context)
-    products = main_directions(gradient)[:, None] * partners
-    products = _unit(products.reshape(-1, sample.n_rows))
-    others = [_unit(context.outside(own)) for own in further]
-    batches = _batch_scores(context, innovations, to_rows)
-    parts = [gradient, context.basis, products, np.vstack([gradient[:0], *others]), batches]
-    ends, n_outputs = np.cumsum([len(part) for part in parts]), len(gradient)
-    vectors, totals = as_vectors(parts)
-    binned, bin_totals = as_vectors([gradient, variance[None]])
 
-    def score(block: Block) -> Array:
-        sums = block.bin_sums(binned, bin_totals)
-        g, h = sums[:-1], np.maximum(sums[-1], 0)
-        along, shared, crossed, aside, by_batch = np.split(
-            block.correlate(vectors, totals), ends[:-1], axis=2
-        )
-        size = np.einsum("tcb,cb->tc", block.squares, h)
-        plain = np.einsum("tcb,cb->tc", block.squares, block.count.astype("f"))
-        left = np.maximum(1 - _squares(shared) / (plain + 1e-3), 0)
-        smooth, deflate = _squares(along) / (size * left + RIDGE_ROWS), 1.0
-        if len(batches):
-            deflate = np.maximum(by_batch[0].var(axis=1, ddof=1) * len(batches) / (size[0] + 1), 1e-6)
-            deflate = np.where(plain[0] > RIDGE_ROWS, deflate, 1)
-        weights = 1 / (h + RIDGE_ROWS)
-        df = n_outputs * np.maximum(np.einsum("cb,cb->c", h, weights) - 1, 0)
-        by_bins = excess(np.einsum("kcb,kcb,cb->c", g, g, weights) / deflate, df)
-        smooth /= deflate
-        if linear:
-            by_gaps = excess((g[..., -1] ** 2 * weights[:, -1]).sum(axis=0) / deflate, n_outputs)
-            scores = np.maximum(excess(smooth, n_outputs).max(axis=0), by_gaps)
-            scores = np.where(block.categorical, by_bins, scores)
-        else:
-            nested = excess(smooth.cumsum(axis=0), n_outputs * np.array([[1], [2]])).max(axis=0)
-            by_cut = excess(_best_cut(g, h) / deflate, n_outputs + THRESHOLD_DF)
-            scores = np.maximum(np.maximum(nested, by_bins), by_cut)
-        scores += _evidence(aside**2 / ((plain * left + RIDGE_ROWS) * np.maximum(deflate, 1))[..., None])
-        more = _evidence(crossed**2 / ((size + RIDGE_ROWS) * np.maximum(deflate, 1))[..., None])
-        return np.array([scores, scores + more])
+def screen_pvalues(problem: Problem, blocks: list[Block], fit: CrossFit) -> Array:
+    """Rough p-values for the feature columns, which trust the model and the chi-square law."""
+    read = partial(_pvalues_of, problem.model.linear)
+    found = np.array([over_blocks(blocks, read, own) for own in _by_output(problem, fit)])
+    return cauchy(np.ones(len(found)), found)[: problem.n_columns]
 
-    return Scores(*by_column(blocks, thread_map(score, blocks)))
+
+def scores_of(linear: bool, statistics: Callable[[Block], Statistics], block: Block) -> Array:
+    """A block's scores (2, columns): the best of several nested models, less what they cost."""
+    s = statistics(block)
+    by_bins = _excess(s.bins, s.bins_df)
+    if linear:
+        by_value = _excess(np.maximum(s.terms.max(axis=0), s.gaps), s.df)
+        scores = np.where(block.categorical, by_bins, by_value)
+    else:
+        by_cut = _excess(s.best_cut, s.df + THRESHOLD_DF)
+        scores = np.maximum(np.maximum(_nested(s.terms, s.df), by_bins), by_cut)
+    scores = scores + _together_or_alone(s.further)
+    return np.array([scores, scores + _together_or_alone(s.products)])
 
 
 def novelty(blocks: list[Block], trends: Array) -> Array:
     """One less each column's largest squared correlation with some trends (trends, rows)."""
-    vectors = as_vectors([_unit(trends - trends.mean(axis=1, keepdims=True)) / trends.shape[1]])
-    squares = thread_map(lambda block: (block.correlate(*vectors)[0] ** 2).max(axis=1), blocks)
-    return np.maximum(1 - by_column(blocks, squares), 0)
+    vectors = as_vectors([unit(trends - trends.mean(axis=1, keepdims=True)) / trends.shape[1]])
+    squares = over_blocks(blocks, lambda block: (block.correlate(*vectors)[0] ** 2).max(axis=1))
+    return np.maximum(1 - squares, 0)
 
 
-def as_vectors(parts: list[Array]) -> tuple[Array, Array]:
-    """Terms (terms, rows) as the vectors (rows, terms) that blocks multiply, and their totals."""
-    stacked = np.concatenate(parts, dtype=np.float32)
-    return np.ascontiguousarray(stacked.T), stacked.sum(axis=1)
+def _by_output(problem: Problem, fit: CrossFit) -> Iterator[Callable[[Block], Statistics]]:
+    sample = problem.sample
+    weight = sample.folds.scored_weight.astype(np.float32)
+    for (label, earlier), held_out in zip(problem.outputs, fit.held_out, strict=True):
+        context = Context.of(sample, fit.columns + earlier, problem.model.linear)
+        main, *rest = (outcomes for _, outcomes in label.aspects(held_out, weight))
+        further = [outcomes.residuals for outcomes in rest]
+        yield block_statistics(sample, context, main.residuals, main.variance.mean(axis=0), further)
 
 
-def _partners(sample: Sample, context: Context) -> Array:
-    """The selected columns' trends, the products of the first three, and their other terms."""
-    trends = context.basis[1:] * np.float32(np.sqrt(sample.n_rows))
-    terms = [*trends, *(a * b for a, b in combinations(trends[:3], 2))]
-    for j in context.columns:
-        if len(terms) < MAX_PARTNERS:
-            terms += list(sample.coded(j).leading[1:])
-    scaled = orthonormal(terms[:MAX_PARTNERS], np.full(sample.n_rows, 1 / sample.n_rows, "f"))[1:]
-    return np.clip(scaled, -PARTNER_CLIP, PARTNER_CLIP, out=scaled)
+def _pvalues_of(linear: bool, statistics: Callable[[Block], Statistics], block: Block) -> Array:
+    s = statistics(block)
+    df = s.df - (s.df > 2)  # the residuals of several classes sum to zero
+    by_bins = chdtrc(np.maximum(s.bins_df * df / s.df, 0.1), s.bins * df / s.df)
+    found = [(0.5, np.where(block.categorical, by_bins, chdtrc(df, s.terms[0] * df / s.df)))]
+    if not linear:
+        found += [(0.15, chdtrc(df, s.terms[1] * df / s.df)), (0.15, by_bins)]
+    for singles in (s.products[0].T, s.further[0].T):
+        found += [(0.2 / len(singles), chdtrc(1, single)) for single in singles]
+    return cauchy(*map(np.array, zip(*found, strict=True)))
 
 
-def _batch_scores(context: Context, innovations: Array, to_rows: Callable[[Array], Array]) -> Array:
-    """The part of the first output's score that each batch of clusters gives."""
-    if context.view.clusters is None:
-        return innovations[:0]
-    batch = np.unique(context.view.clusters, return_inverse=True)[1] % BATCHES
-    parts = to_rows(innovations[0] * (batch == np.arange(max(batch.max(), 1) + 1)[:, None]))
-    return parts / (parts.sum(axis=0).std() + 1e-20)
+def _excess(statistic: Array, df: Array | float) -> Array:
+    """How far a chi-square statistic stands above what noise commonly reaches."""
+    return statistic - df - 2 * np.sqrt(df)
 
 
-def _best_cut(g: Array, h: Array) -> Array:
-    """The score of each column's best threshold."""
-    if h.shape[1] > MAX_BINS + 1:  # only categories have more bins
-        return np.zeros(len(h))
-    below = np.triu(np.ones((h.shape[1],) * 2, np.float32))
-    below_g, below_h = g @ below, h @ below
-    spread = 1 / (below_h + RIDGE_ROWS) + 1 / (np.maximum(below_h[:, -1:] - below_h, 0) + RIDGE_ROWS)
-    return np.max(np.einsum("kcb,kcb->cb", below_g, below_g) * spread, axis=1)
+def _nested(terms: Array, df: int) -> Array:
+    """The better of the first term alone and both terms."""
+    return np.maximum(_excess(terms[0], df), _excess(terms[0] + terms[1], 2 * df))
 
 
-def _evidence(statistic: Array) -> Array:
-    """The evidence of chi-square statistics (2, columns, m), together or alone."""
-    if (count := statistic.shape[2]) == 0:
-        return np.zeros(statistic.shape[1])
-    sums = (statistic @ np.ones(count, np.float32)).cumsum(axis=0)
-    together = excess(sums, count * np.array([[1], [2]])).max(axis=0)
-    best_one = excess(statistic.max(axis=0).max(axis=1), 1) - 2 * np.log(2 * count)
+def _together_or_alone(statistics: Array) -> Array:
+    """The evidence of statistics (2, columns, m), by their sum or by the best of them."""
+    if (count := statistics.shape[2]) == 0:
+        return np.zeros(statistics.shape[1])
+    best_one = _excess(np.maximum(*statistics).max(axis=1), 1) - 2 * np.log(2 * count)
+    together = _nested(statistics @ np.ones(count, np.float32), count)
     return np.maximum(np.maximum(together, best_one), 0)
-
-
-def _unit(terms: Array) -> Array:
-    """Terms with a mean square of one."""
-    return terms / (np.sqrt(np.einsum("tn,tn->t", terms, terms) / terms.shape[1])[:, None] + 1e-20)
-
-
-def _squares(values: Array) -> Array:
-    return np.einsum("...m,...m->...", values, values)

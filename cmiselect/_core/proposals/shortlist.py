@@ -12,11 +12,13 @@ from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.projection import main_directions
+from cmiselect._core.proposals.blocks import over_blocks
 from cmiselect._core.proposals.components import find_components
 from cmiselect._core.proposals.pairs import TILE, Collinear, PairScan, pairable, scan_products
 from cmiselect._core.proposals.residuals import Context
-from cmiselect._core.proposals.scores import Scores, novelty, score_columns
-from cmiselect._core.proposals.survey import Survey, first_of_each, screen
+from cmiselect._core.proposals.scores import Scores, novelty, scores_of, screen
+from cmiselect._core.proposals.statistics import block_statistics
+from cmiselect._core.proposals.survey import Survey, first_of_each
 
 # A proposal is one feature, or several that enter together. A feature is one or more columns.
 Proposal: TypeAlias = tuple[Columns, ...]
@@ -43,7 +45,9 @@ class Features:
     @cached
     def owner(self) -> Array:
         columns = list(chain.from_iterable(self.members))
-        return np.repeat(np.arange(len(self.members)), list(map(len, self.members)))[np.argsort(columns)]
+        return np.repeat(np.arange(len(self.members)), list(map(len, self.members)))[
+            np.argsort(columns)
+        ]
 
     @cached
     def single(self) -> Array:
@@ -124,7 +128,8 @@ class Shortlist:
             rest = context.outside(soft - (1 - kept / MAX_KEPT) * (now - at_prior) * weight)
             targets.append((kept * soft + (1 - kept) * rest).astype(np.float32))
         plain = replace(context, columns=(), basis=context.basis[:1])
-        scores = score_columns(sample, self.survey.blocks, plain, np.vstack(targets), weight**2)[0]
+        statistics = block_statistics(sample, plain, np.vstack(targets), weight**2, ())
+        scores = over_blocks(self.survey.blocks, scores_of, context.linear, statistics)[0]
         scores = scores - scores.min()
         if context.columns:
             trends = np.array([sample.coded(j).trend for j in context.columns])
@@ -168,7 +173,9 @@ class Shortlist:
         """Every column's score; minus infinity if it can add nothing."""
         if self.known is not None:
             return self.known
-        scores = screen(self.problem, self.survey.blocks, self.fit) if self.count else np.zeros((2, 1))
+        scores = (
+            screen(self.problem, self.survey.blocks, self.fit) if self.count else np.zeros((2, 1))
+        )
         return Scores(*np.where(self.allowed, scores, -np.inf))
 
     @cached

@@ -7,12 +7,11 @@ import numpy as np
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.ranks import CONSTANT
 from cmiselect._core.data.sample import Columns
-from cmiselect._core.models.crossfit import CrossFit, Problem
+from cmiselect._core.models.crossfit import Problem
 from cmiselect._core.proposals.blocks import Block, by_column, make_blocks
 from cmiselect._core.proposals.pairs import TILE, Collinear, pairable
 from cmiselect._core.proposals.reference import Reference
-from cmiselect._core.proposals.residuals import Context
-from cmiselect._core.proposals.scores import Scores, score_columns
+from cmiselect._core.proposals.scores import screen
 
 
 @dataclass(frozen=True)
@@ -46,17 +45,3 @@ def first_of_each(signatures: Array, wanted: Array) -> Array:
     first = np.zeros(len(wanted), bool)
     first[columns[np.unique(signatures[columns], return_index=True)[1]]] = True
     return first
-
-
-def screen(problem: Problem, blocks: list[Block], fit: CrossFit) -> Scores:
-    """Score every feature column against a cross-fit's residuals, summed over the outputs."""
-    sample, linear, found = problem.sample, problem.model.linear, []
-    weight = sample.folds.scored_weight.astype(np.float32)
-    for (label, earlier), held_out in zip(problem.outputs, fit.held_out, strict=True):
-        context = Context.of(sample, fit.columns + earlier, linear)
-        main, *rest = (outcomes for _, outcomes in label.aspects(held_out, weight))
-        variance, further = main.variance.mean(axis=0), [own.residuals for own in rest]
-        found.append(score_columns(sample, blocks, context, main.residuals, variance, further))
-    scores = np.array(found)[..., : problem.n_columns]
-    best = scores.max(axis=0)
-    return Scores(*np.minimum(best, 0) + np.maximum(scores, 0).sum(axis=0))

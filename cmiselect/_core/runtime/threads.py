@@ -116,7 +116,9 @@ class _BlasLimit:
         with self._lock:
             if self._holders == 0:
                 keeper = self._limit.enter_context(ThreadPool(1))
-                limiter = keeper.apply(_libraries().select(user_api="blas").limit, (), {"limits": 1})
+                limiter = keeper.apply(
+                    _libraries().select(user_api="blas").limit, (), {"limits": 1}
+                )
                 self._limit.callback(keeper.apply, limiter.restore_original_limits)
             self._holders += 1
         try:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmiselect._core.data.operators import Identity
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.adjust import Regression
 from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.models.crossfit import CrossFit, Problem
-from cmiselect._core.data.operators import Identity
 from cmiselect._core.search.forward import Forward
 from cmiselect._core.search.path import Path, flatten
 

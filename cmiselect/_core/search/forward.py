@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -94,10 +94,12 @@ class Forward:
         tied, best = 1e-6 if self.exhaustive else TIED_NATS, []
         for first in range(0, len(proposals), BATCH):
             batch = proposals[first : first + BATCH]
-            fits = self.map(_cross_fit, [(path.fit, *self._how(flatten(p))) for p in batch])
+            fits = self.map(with_columns, [(path.fit, *self._how(flatten(p))) for p in batch])
             for proposal, (before, after) in zip(batch, fits, strict=True):
                 rivals = math.comb(shortlist.count, min(len(proposal), 2)) if shortlist else 0
-                best.append(Trial(proposal, rivals, before, after, self.problem.gain(before, after)))
+                best.append(
+                    Trial(proposal, rivals, before, after, self.problem.gain(before, after))
+                )
             nats = np.array([self.nats(trial) / len(trial.features) for trial in best])
             order = np.argsort(-np.minimum(nats, nats.max() - tied), kind="stable")
             best = [best[i] for i in order[:BATCH]]
@@ -108,7 +110,7 @@ class Forward:
         """The path with a trial's features. Their p-value is multiplied by ``correction``."""
         problem, fits, since_refit = self.problem, [trial.before], path.since_refit
         for feature in trial.features[:-1]:
-            fits.append(_cross_fit(problem, fits[-1], *self._how(feature))[1])
+            fits.append(with_columns(problem, fits[-1], *self._how(feature))[1])
         fits.append(trial.after)
         if trial.before.columns and not self.exhaustive and problem.model.runs:
             since_refit += trial.gain.value
@@ -119,8 +121,12 @@ class Forward:
         picks, corrected = [], None if known is None else min(known * correction, 1.0)
         for feature, before, after in zip(trial.features, fits, fits[1:], strict=False):
             gain, loss = problem.gain(before, after), problem.mean_loss(after)
-            partner = _other([(own,) for own in trial.features], (feature,)) if len(fits) == 3 else None
-            picks.append(Pick(feature, gain.value, gain.se, loss, corrected, trial.runner_up, partner))
+            partner = (
+                _other([(own,) for own in trial.features], (feature,)) if len(fits) == 3 else None
+            )
+            picks.append(
+                Pick(feature, gain.value, gain.se, loss, corrected, trial.runner_up, partner)
+            )
         test = Untested(len(path.picks), path.fit.scores_only(), trial.features, correction)
         untested = path.untested + (test,) * (known is None)
         picks = (*path.picks, *picks)
@@ -145,6 +151,10 @@ class Forward:
         shortlist = self.shortlist(path)
         return replace(path, picks=tuple(picks), untested=(), scores=shortlist.scores)
 
+    def gains(self, fit: CrossFit, features: list[Columns]) -> list[float]:
+        """What each of some features would gain."""
+        return self.map(_gain, [(fit, *self._how(feature)) for feature in features])
+
     def _how(self, new: Columns) -> tuple[Columns, bool, bool]:
         """The columns, whether to refit, and whether an update should grow trees."""
         return new, self.exhaustive, len(new) > 1 or bool(self.survey.reference.needs_trees[new[0]])
@@ -165,7 +175,7 @@ class Forward:
         return mapper(self.problem)
 
 
-def _cross_fit(
+def with_columns(
     problem: Problem, fit: CrossFit, new: Columns, afresh: bool, trees: bool
 ) -> tuple[CrossFit, CrossFit]:
     """The cross-fits without and with new columns."""
@@ -176,6 +186,10 @@ def _cross_fit(
     if means := problem.sample.stratum_means(fit.columns, new):
         fit = extend(fit, means)
     return fit, extend(fit, new)
+
+
+def _gain(problem: Problem, *arguments: Any) -> float:
+    return problem.gain(*with_columns(problem, *arguments)).value
 
 
 def _other(proposals: list[Proposal], own: Proposal) -> Columns | None:

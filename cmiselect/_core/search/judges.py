@@ -28,7 +28,9 @@ class AlwaysOn:
     forward: Forward
 
     def admit(self, path: Path, trials: list[Trial]) -> Path | None:
-        return next((self._add(path, t) for t in trials if self._above_luck(t) > DECISIVE_NATS), None)
+        return next(
+            (self._add(path, t) for t in trials if self._above_luck(t) > DECISIVE_NATS), None
+        )
 
     def runners_up(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> list[Proposal]:
         return []
@@ -43,7 +45,9 @@ class AlwaysOn:
             tried = forward.trials(path, [(next(f for f in left if f not in taken),)])
         elif not forward.exhaustive:
             choice = [shortlist.tie_break(path.total_gain * forward.problem.sample.folds.n_scored)]
-            tried = [t for t in tried if t.features in choice] or forward.trials(path, choice, shortlist)
+            tried = [t for t in tried if t.features in choice] or forward.trials(
+                path, choice, shortlist
+            )
         return replace(self._add(path, tried[0]), stalled=True)
 
     def _above_luck(self, trial: Trial) -> float:
@@ -63,7 +67,9 @@ class Proof:
     def admit(self, path: Path, trials: list[Trial]) -> Path | None:
         for trial in trials:
             factor = correction(trial.rivals, len(trial.features))
-            found = pvalue(self.forward.problem, path.fit, flatten(trial.features), self.alpha / factor)
+            found = pvalue(
+                self.forward.problem, path.fit, flatten(trial.features), self.alpha / factor
+            )
             if found * factor <= self.alpha:
                 return self.forward.add(path, trial, factor, found)
         return None

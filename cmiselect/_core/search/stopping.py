@@ -88,7 +88,9 @@ class Significant:
         if dropped := tuple(feature for feature in path.features if feature not in kept):
             rivals = {pick.feature: pick.runner_up for pick in path.picks}
             path = replace(forward.follow(list(kept)), note=path.note)
-            path = replace(path, picks=tuple(replace(p, runner_up=rivals[p.feature]) for p in path.picks))
+            path = replace(
+                path, picks=tuple(replace(p, runner_up=rivals[p.feature]) for p in path.picks)
+            )
         picks = tuple(replace(p, pvalue=min(kept[p.feature] * factor, 1.0)) for p in path.picks)
         return Stop(replace(path, picks=picks, untested=()), reason, dropped)
 
@@ -112,7 +114,9 @@ class Sufficient(Significant):
         path, reason = self._extend(walk, replace(path, stalled=True))
         count = len(proved.path.picks)
         if len(path.picks) > count:
-            reason = f"The test proved {count} feature(s), and the rest together held more. {reason}"
+            reason = (
+                f"The test proved {count} feature(s), and the rest together held more. {reason}"
+            )
         else:
             reason = f"{proved.reason} {reason}"
         return proved._replace(path=path, reason=reason)
@@ -153,15 +157,24 @@ class Sufficient(Significant):
             if behind < least:
                 least, since = behind, depth
             if least <= 0 or depth - since >= PATIENCE:
-                if little or 2 * depth > sample.n_rows or not self._rest_adds(walk, path, LENIENT_LEVEL):
-                    return path, matched if least <= 0 else "Further features gained no more than luck."
+                if (
+                    little
+                    or 2 * depth > sample.n_rows
+                    or not self._rest_adds(walk, path, LENIENT_LEVEL)
+                ):
+                    return (
+                        path,
+                        matched if least <= 0 else "Further features gained no more than luck.",
+                    )
 
     def _rest_adds(self, walk: Walk, path: Path, level: float) -> bool:
         forward = walk.forward
         allowed = forward.shortlist(path).allowed
         if not allowed.any():
             return False
-        return joint_pvalue(forward.problem, forward.survey.blocks, path.fit, allowed, level) <= level
+        return (
+            joint_pvalue(forward.problem, forward.survey.blocks, path.fit, allowed, level) <= level
+        )
 
     def _behind(self, walk: Walk, path: Path) -> float:
         """The shortfall, with an allowance for what the reference model pays for its columns.

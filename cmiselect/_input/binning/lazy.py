@@ -1,10 +1,8 @@
 """Run the splitter's rules on a lazy frame, as expressions that its own engine evaluates later."""
 
 import datetime as dt
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import wraps
 from typing import Any, TypeVar
 
 import narwhals as nw
@@ -38,18 +36,6 @@ def as_lazy(X: Any) -> nw.LazyFrame[Any] | None:
         return None
     frame = nw.from_native(X, pass_through=True)
     return frame if isinstance(frame, nw.LazyFrame) else None
-
-
-def keeps_lazy(cls: Transformer) -> Transformer:
-    """Let lazy frames past the wrapper of ``set_output``, which would try to convert the result."""
-    converting = vars(cls)["transform"]
-
-    @wraps(converting)
-    def transform(self: Any, X: Any) -> Any:
-        return (converting if as_lazy(X) is None else inspect.unwrap(converting))(self, X)
-
-    cls.transform = transform  # type: ignore[attr-defined]
-    return cls
 
 
 def transform_lazily(

@@ -8,27 +8,28 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 
 from cmiselect import CMISelector, InfoGainSplitter
-from cmiselect._core.search.greedy import Search
-from cmiselect._core.search.journal import Journal
+from cmiselect._core.search.forward import Forward
+from cmiselect._core.runtime.checkpoints import Checkpoints
 from cmiselect._input import memory
 
 
 @pytest.fixture
 def steps(monkeypatch):
     """The depths from which steps were computed, and not loaded."""
-    computed, step = [], Search.step
+    computed, step = [], Forward.step
 
-    def counted(self, path):
-        computed.append(len(path.rows))
-        return step(self, path)
+    def counted(self, path, judge):
+        computed.append(len(path.picks))
+        return step(self, path, judge)
 
-    monkeypatch.setattr(Search, "step", counted)
+    monkeypatch.setattr(Forward, "step", counted)
     return computed
 
 
 def assert_same_path(a, b):
     pd.testing.assert_frame_equal(pd.DataFrame(a.path_), pd.DataFrame(b.path_), check_exact=True)
-    assert a.stop_reason_ == b.stop_reason_
+    assert (a.stop_reason_, a.remaining_gain_) == (b.stop_reason_, b.remaining_gain_)
+    assert a.ranking_.tolist() == b.ranking_.tolist()
 
 
 @pytest.mark.parametrize("estimator", ["auto", LogisticRegression()])
@@ -42,15 +43,10 @@ def test_depths_share_one_path_in_any_order(numbers, tmp_path, steps, estimator)
 
 def test_a_deeper_fit_reads_only_the_furthest_step(numbers, tmp_path, monkeypatch):
     CMISelector(4, memory=tmp_path).fit(*numbers)
-    read, restore = [], Journal._restore
-
-    def counted(self, path, *rest):
-        read.append(len(path.rows))
-        return restore(self, path, *rest)
-
-    monkeypatch.setattr(Journal, "_restore", counted)
+    read, get = [], Checkpoints.get
+    monkeypatch.setattr(Checkpoints, "get", lambda *call: read.append(call[1]) or get(*call))
     CMISelector(5, memory=tmp_path).fit(*numbers)
-    assert read == [4, 5]
+    assert [name for name in read if name.startswith("depth")] == ["depth 4", "depth 5"]
 
 
 def test_worker_processes_share_entries(mixed, tmp_path, steps):
@@ -80,7 +76,7 @@ def test_worker_processes_share_entries(mixed, tmp_path, steps):
         "random_state",
         "estimator",
         "search",
-        "alpha",
+        "loss",
         "include",
         "categorical_features",
         "version",
@@ -101,7 +97,7 @@ def test_any_change_misses(numbers, tmp_path, steps, monkeypatch, change):
         "random_state": 1,
         "estimator": "linear",
         "search": "exhaustive",
-        "alpha": 0.1,
+        "loss": "squared_error",
         "include": [0],
         "categorical_features": [1],
     }
@@ -115,15 +111,15 @@ def test_any_change_misses(numbers, tmp_path, steps, monkeypatch, change):
 
 
 def test_interrupted_fit_resumes(numbers, tmp_path, steps, monkeypatch):
-    step = Search.step
+    step = Forward.step
 
-    def interrupted(self, path):
-        if len(path.rows) == 2:
+    def interrupted(self, path, judge):
+        if len(path.picks) == 2:
             raise KeyboardInterrupt
-        return step(self, path)
+        return step(self, path, judge)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Search, "step", interrupted)
+        patch.setattr(Forward, "step", interrupted)
         with pytest.raises(KeyboardInterrupt):
             CMISelector(memory=tmp_path).fit(*numbers)
     resumed = CMISelector(memory=tmp_path).fit(*numbers)

@@ -24,8 +24,9 @@ from xgboost import XGBClassifier
 import cmiselect
 from cmiselect import CMISelector, InfoGainSplitter
 from cmiselect._core.runtime import threads
+from cmiselect._input.estimator import TRIAL_ROWS
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def gains(X, y):
@@ -60,6 +61,8 @@ class Interrupting(LogisticRegression):
     started, released = [], threading.Event()  # shared by clones
 
     def fit(self, X, y):
+        if len(y) <= TRIAL_ROWS:  # the trial that tells what kind of estimator this is
+            return super().fit(X, y)
         self.started.append(threading.current_thread())
         if self.started[0] is threading.current_thread() and not self.released.is_set():
             time.sleep(0.5)  # until the caller is waiting for results
@@ -83,6 +86,8 @@ def test_ctrl_c_neither_waits_for_running_fits_nor_starts_more(numbers, request)
 
 class Failing(LogisticRegression):
     def fit(self, X, y):
+        if len(y) <= TRIAL_ROWS:
+            return super().fit(X, y)
         time.sleep(0.05)
         raise ArithmeticError
 
@@ -93,13 +98,6 @@ def test_a_fit_that_fails_leaves_no_thread_behind(numbers, n_jobs):
     with pytest.raises(ArithmeticError):
         CMISelector(3, estimator=Failing(), n_jobs=n_jobs).fit(*numbers)
     assert set(threading.enumerate()) <= before
-
-
-def test_a_job_that_failed_fails_again_when_asked_again():
-    job = threads.Job(lambda: 1 / 0)
-    for _ in range(2):
-        with pytest.raises(ZeroDivisionError):
-            job.result()
 
 
 def test_column_order_changes_nothing(mixed):

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from cmiselect import CMISelector
-from cmiselect._core.search.greedy import Search
+from cmiselect._core.search.forward import Forward
 
 # Closing a cluster whose workers were killed leaves sockets for the garbage collector.
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
@@ -40,7 +40,7 @@ def path(X, y, **parameters):
 
 def test_fits_run_on_the_workers_and_data_travels_once(client, sends, mixed, monkeypatch):
     expected = path(*mixed)
-    monkeypatch.delattr("cmiselect._core.tasks.cross_fit")  # no fit can run in this process
+    monkeypatch.delattr("cmiselect._core.models.crossfit.Problem.update")  # none can run here
     with joblib.parallel_config(backend="dask"):
         pd.testing.assert_frame_equal(path(*mixed), expected, check_exact=True)
     assert len(sends) == 1
@@ -48,15 +48,15 @@ def test_fits_run_on_the_workers_and_data_travels_once(client, sends, mixed, mon
 
 @pytest.mark.parametrize("lost", [1, 2])
 def test_workers_lost_in_the_middle_of_a_fit(client, sends, mixed, monkeypatch, lost):
-    expected, step = path(*mixed), Search.step
+    expected, step = path(*mixed), Forward.step
     victims = list(client.run(os.getpid).values())[:lost]
 
-    def step_after_a_loss(self, so_far):
-        while len(so_far.rows) == 1 and victims:
+    def step_after_a_loss(self, so_far, judge):
+        while len(so_far.picks) == 1 and victims:
             os.kill(victims.pop(), 9)
-        return step(self, so_far)
+        return step(self, so_far, judge)
 
-    monkeypatch.setattr(Search, "step", step_after_a_loss)
+    monkeypatch.setattr(Forward, "step", step_after_a_loss)
     with joblib.parallel_config(backend="dask"):
         pd.testing.assert_frame_equal(path(*mixed), expected, check_exact=True)
     assert not victims

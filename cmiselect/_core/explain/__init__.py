@@ -1,0 +1,1 @@
+"""The evidence on every feature, once a selection is made."""
