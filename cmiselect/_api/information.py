@@ -90,57 +90,57 @@ def conditional_mutual_info(
 ) -> CMIResult:
     """Estimate I(x; y | given): what ``x`` says of ``y`` that ``given`` does not.
 
-        The estimate is the fall in held-out log-loss when a model of ``y`` gets ``x`` as well as
-        ``given``. Both models are fitted afresh, so the value can differ a little from the gain in
-        `CMISelector`'s ``path_``, which comes from a running cross-fit.
+    The estimate is the fall in held-out log-loss when a model of ``y`` gets ``x`` as well as
+    ``given``. Both models are fitted afresh, so the value can differ a little from the gain in
+    `CMISelector`'s ``path_``, which comes from a running cross-fit.
 
-        Parameters
-        ----------
-        x : array-like of shape (n_samples,) or (n_samples, n_columns)
-            A column, or several. For a lazy frame, the other arguments are names of its columns,
-            and ``x`` stands for the rest of them.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The label, as in `CMISelector`.
-        given : array-like of shape (n_samples,) or (n_samples, n_columns), default=None
-            The columns to condition on. None gives the plain mutual information.
-        estimator : "auto", "linear" or estimator, default="auto"
-            The model, as in `CMISelector`.
-        loss : {"log_loss", "squared_error", "poisson"}, default="log_loss"
-            "log_loss" measures information about the whole distribution of ``y``. The others ask
-            about its mean alone, and give half the log of a ratio of deviances.
-        cv : int, splitter or iterable of splits, default=5
-            The folds, as in `CMISelector`.
-        groups : array-like of shape (n_samples,), default=None
-            Marks rows that are not independent.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Relative weights.
-        task : {"auto", "classification", "regression"}, default="auto"
-            The kind of label.
-        unit : {"nats", "bits"}, default="nats"
-            The unit of the result.
-        n_jobs : int, default=None
-            The number of threads. None uses as many as the process is allowed.
-        random_state : int, RandomState or None, default=0
-            Seeds the folds and all sampling.
+    Parameters
+    ----------
+    x : array-like of shape (n_samples,) or (n_samples, n_columns)
+        A column, or several. For a lazy frame, the other arguments are names of its columns,
+        and ``x`` stands for the rest of them.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The label, as in `CMISelector`.
+    given : array-like of shape (n_samples,) or (n_samples, n_columns), default=None
+        The columns to condition on. None gives the plain mutual information.
+    estimator : "auto", "linear" or estimator, default="auto"
+        The model, as in `CMISelector`.
+    loss : {"log_loss", "squared_error", "poisson"}, default="log_loss"
+        "log_loss" measures information about the whole distribution of ``y``. The others ask
+        about its mean alone, and give half the log of a ratio of deviances.
+    cv : int, splitter or iterable of splits, default=5
+        The folds, as in `CMISelector`.
+    groups : array-like of shape (n_samples,), default=None
+        Marks rows that are not independent.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Relative weights.
+    task : {"auto", "classification", "regression"}, default="auto"
+        The kind of label.
+    unit : {"nats", "bits"}, default="nats"
+        The unit of the result.
+    n_jobs : int, default=None
+        The number of threads. None uses as many as the process is allowed.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds and all sampling.
 
-        Returns
-        -------
-        result : CMIResult
-            The ``value``, ``se``, ``pvalue``, ``confidence_interval()`` and ``pointwise`` gains.
+    Returns
+    -------
+    result : CMIResult
+        The ``value``, ``se``, ``pvalue``, ``confidence_interval()`` and ``pointwise`` gains.
 
-        Examples
-        --------
-        A noisy copy says much about ``y`` alone, and nothing given the original:
+    Examples
+    --------
+    A noisy copy says much about ``y`` alone, and nothing given the original:
 
-        >>> import numpy as np
-        >>> from cmiselect import conditional_mutual_info
-        >>> rng = np.random.default_rng(0)
-        >>> z, noise, error = rng.normal(size=(3, 4000))
-        >>> copy, y = z + noise, z + error
-        >>> round(conditional_mutual_info(copy, y).value, 1)
-        0.1
-        >>> conditional_mutual_info(copy, y, given=z).pvalue > 0.05
-        True
+    >>> import numpy as np
+    >>> from cmiselect import conditional_mutual_info
+    >>> rng = np.random.default_rng(0)
+    >>> z, noise, error = rng.normal(size=(3, 4000))
+    >>> copy, y = z + noise, z + error
+    >>> round(conditional_mutual_info(copy, y).value, 1)
+    0.1
+    >>> conditional_mutual_info(copy, y, given=z).pvalue > 0.05
+    True
     """
     parameters.check_n_jobs(n_jobs)
     size = parameters.nats_per(unit)

@@ -36,7 +36,11 @@ def test_exhaustive_search_equals_a_plain_loop(rng, classes):
 
 @pytest.mark.parametrize(
     ("estimator", "search"),
-    [("auto", "exhaustive"), ("linear", "exhaustive"), (LogisticRegression(max_iter=1000), "screened")],
+    [
+        ("auto", "exhaustive"),
+        ("linear", "exhaustive"),
+        (LogisticRegression(max_iter=1000), "screened"),
+    ],
 )
 def test_a_path_that_refits_equals_conditional_mutual_info(mixed, estimator, search):
     X, y = mixed[0].drop(columns="day"), mixed[1]

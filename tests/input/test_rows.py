@@ -91,7 +91,9 @@ def test_classes_with_fewer_rows_than_folds(numbers, estimator):
 def test_half_a_per_cent_of_positives(rng):
     X = rng.normal(size=(6000, 20))
     score = X[:, 3] + 0.5 * rng.normal(size=6000)
-    assert CMISelector("significant").fit(X, score > np.quantile(score, 0.995)).selected_.tolist() == [3]
+    assert CMISelector("significant").fit(
+        X, score > np.quantile(score, 0.995)
+    ).selected_.tolist() == [3]
 
 
 @each_entry_point
@@ -227,7 +229,9 @@ def test_weights_are_relative_and_shift_the_answer(rng):
 def test_weights_that_balance_classes_do_not_make_rare_flags_significant(rng):
     X, y = rng.random((2000, 200)) < 0.015, rng.random(2000) < 0.04
     X = np.column_stack([X, rng.normal(size=2000)])
-    assert CMISelector("significant").fit(X, y, sample_weight=np.where(y, 24, 1)).selected_.size == 0
+    assert (
+        CMISelector("significant").fit(X, y, sample_weight=np.where(y, 24, 1)).selected_.size == 0
+    )
 
 
 @pytest.mark.parametrize("classify", [True, False])

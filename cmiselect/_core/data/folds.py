@@ -7,6 +7,8 @@ import numpy as np
 from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 
+MAX_PARTS = 5
+
 
 @dataclass(frozen=True)
 class Folds:
@@ -57,6 +59,14 @@ class Folds:
         """Weights with a mean of one where a row is scored, and zero elsewhere."""
         weight = self.weight * (self.times_scored > 0)
         return weight * (self.n_scored / weight.sum())
+
+    @cached
+    def part(self) -> Array:
+        """A few parts of the scored rows, which follow the folds if there are several."""
+        row, fold = self.slots
+        part = np.zeros(len(self.weight), np.intp)
+        part[row] = (fold if len(self.test) > 1 else np.arange(len(row))) % MAX_PARTS
+        return part
 
     def held_out(self, margins: Array) -> Array:
         """From margins (folds, outputs, rows), those of the slots: (outputs, slots)."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cmiselect._core.cached import cached
-from cmiselect._core.data.coding import Coded, CodedCategory, CodedNumber
+from cmiselect._core.data.coding import MAX_FLAGS, Coded, CodedCategory, CodedNumber
 from cmiselect._core.data.dependence import Dependence
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array, Matrix
@@ -15,9 +15,10 @@ from cmiselect._core.data.ranks import CONSTANT
 
 # Coded columns are kept for reuse up to this many rows in total.
 CODED_ROWS = 8_000_000
-# A category is a set of strata if it has more levels than this, and they are small if they have
-# fewer rows than that on average.
+# A category's levels are small strata if there are more than this, with fewer rows than that each.
 FEW_LEVELS, SMALL_STRATUM = 8, 30
+# Flags for the commonest levels will do if they leave out less than this share of the rows.
+UNFLAGGED_SHARE = 0.02
 
 
 class StratumMeans(NamedTuple):
@@ -76,9 +77,7 @@ class Sample:
         A model cannot learn the effect of a small stratum from its labels, and so would credit a
         new column with telling it. With these means it knows that already.
         """
-        small = [
-            j for j in self.strata(given) if self.values(j).max() * SMALL_STRATUM > self.n_rows
-        ]
+        small = [j for j in self.strata(given) if _is_small(self.values(j))]
         return self.varying(tuple(StratumMeans(j, strata) for strata in small for j in new))
 
     def rng(self, purpose: int) -> np.random.Generator:
@@ -91,5 +90,11 @@ class Sample:
 
 
 def is_strata(column: Coded) -> bool:
-    """Whether a column is a category of many levels."""
-    return column.levels is not None and column.levels.max() >= FEW_LEVELS
+    """Whether a column is a category for which flags will not do: its levels are small or many."""
+    if column.levels is None:
+        return False
+    return _is_small(column.levels) or bool(np.mean(column.levels >= MAX_FLAGS) > UNFLAGGED_SHARE)
+
+
+def _is_small(levels: Array) -> bool:
+    return bool(levels.max() >= max(FEW_LEVELS, len(levels) / SMALL_STRATUM))

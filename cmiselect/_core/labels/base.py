@@ -6,8 +6,8 @@ parameters of its own, as survival does with its baseline hazard.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -18,9 +18,8 @@ from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.outcomes import Outcomes, Pooled
 
-# Cross-fits a further label from given margins, on the same columns and on some indices of them.
-# None if they tell nothing.
-Regress: TypeAlias = Callable[["Label", Array, list[Array]], Array | None]
+# Cross-fits a further layer of a label. See `models.layers.LayerModel`.
+Regress: TypeAlias = Callable[["Label", Array, list[Array], Array | None], Array | None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class HeldOut:
     margin: Array  # (outputs, rows)
     loss: Array  # (rows,): a difference of two of these is a gain in nats
     scale: Array | None = None  # (rows,): the spread of a continuous label around its margin
+    layers: Mapping[str, Array | None] = field(default_factory=dict)  # for an update to go on from
 
     def take(self, rows: Array) -> "HeldOut":
         scale = None if self.scale is None else self.scale[rows]
@@ -76,6 +76,10 @@ class Label(ABC):
     def curvature(self, mean: Array) -> Array:
         """The second derivative of the loss in each output."""
 
+    def pointwise_and_mean(self, margin: Array, weight: Array) -> tuple[Array, Array]:
+        """Both at once, which is cheaper for some families."""
+        return self.pointwise(margin, weight), self.mean(margin, weight)
+
     def derivatives(self, margin: Array, weight: Array) -> tuple[Array, Array]:
         """The weighted gradient and curvature."""
         mean, weight = self.mean(margin, weight), weight[..., None, :]
@@ -101,8 +105,10 @@ class Label(ABC):
         mass = np.bincount(np.unique(self.y, return_inverse=True)[1], weight)
         return float(entr(mass / mass.sum()).sum())
 
-    def assess(self, margin: Array, folds: Folds, regress: Regress) -> HeldOut:
-        """Score the held-out margins (outputs, slots)."""
+    def assess(
+        self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
+    ) -> HeldOut:
+        """Score the held-out margins (outputs, slots), after ``earlier`` layers if there are any."""
         loss = self.take(folds.slots[0]).pointwise(margin.astype(float), folds.slot_weight)
         return HeldOut(folds.per_row(margin).astype(np.float32), folds.per_row(loss))
 

@@ -70,16 +70,21 @@ class Multiclass(_Classes):
         return (self.y == np.arange(self.n_classes)[:, None]).astype(np.float32)
 
     def mean(self, margin: Array, weight: Array) -> Array:
-        odds = _odds(margin)[1]
-        return np.divide(odds, odds.sum(axis=-2, keepdims=True), out=odds)
+        return self.pointwise_and_mean(margin, weight)[1]
 
     def link(self, mean: Array) -> Array:
         return np.log(np.maximum(mean, MIN_PROBABILITY))
 
     def pointwise(self, margin: Array, weight: Array) -> Array:
-        peak, odds = _odds(margin)
-        own = margin.reshape(*margin.shape[:-2], -1).take(self._own, axis=-1)
-        return np.log(odds.sum(axis=-2)) + (peak[..., 0, :] - own)
+        return self.pointwise_and_mean(margin, weight)[0]
+
+    def pointwise_and_mean(self, margin: Array, weight: Array) -> tuple[Array, Array]:
+        odds = margin - margin.max(axis=-2, keepdims=True)
+        own = odds.reshape(*odds.shape[:-2], -1).take(self._own, axis=-1)
+        np.exp(np.clip(odds, -30, 0, out=odds), out=odds)  # clear of slow subnormal numbers
+        total = odds.sum(axis=-2)
+        odds *= 1 / total[..., None, :]
+        return np.log(total) - own, odds
 
     def hessian(self, mean: Array, changes: Array, weight: Array) -> Array:
         # Centred first, or rounding would make a variance negative where one class is certain.
@@ -104,10 +109,3 @@ class Multiclass(_Classes):
 def class_label(y: Array, n_classes: int, rank: Array | None = None) -> Label:
     """The label for class codes."""
     return Binary(y) if n_classes == 2 else Multiclass(y, n_classes, rank)
-
-
-def _odds(margin: Array) -> tuple[Array, Array]:
-    """The largest margin, and each class's odds against it, kept clear of subnormal numbers."""
-    peak = margin.max(axis=-2, keepdims=True)
-    odds = margin - peak
-    return peak, np.exp(np.maximum(odds, -30, out=odds), out=odds)

@@ -32,9 +32,7 @@ class ResidualDensity:
     @classmethod
     def fit(cls, residuals: Array, folds: Folds) -> "ResidualDensity":
         """Each row's density is estimated from the residuals that other folds score."""
-        row, fold = folds.slots
-        part = np.zeros(len(residuals), np.intp)
-        part[row] = fold if len(folds.test) > 1 else row % 5
+        part = folds.part
         cell = np.minimum(_position(residuals).astype(np.intp), N_CELLS - 1)
         shape = (part.max() + 1, N_CELLS)
         own = np.bincount(part * N_CELLS + cell, folds.scored_weight, np.prod(shape)).reshape(shape)

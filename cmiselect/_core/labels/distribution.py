@@ -6,9 +6,9 @@ and a correction to the chances of some bins of the label. A value's probability
 its interval of ranks, so that ties and atoms need no care of their own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -58,33 +58,35 @@ class Distribution(SquaredError):
     def take(self, rows: Array) -> Self:
         return replace(self, y=self.y[rows], interval=self.interval[:, rows], mass=self.mass[rows])
 
-    def assess(self, margin: Array, folds: Folds, regress: Regress) -> HeldOut:
+    def assess(
+        self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
+    ) -> HeldOut:
         """The loss is measured against the label's own distribution."""
         location, weight = folds.per_row(margin)[0].astype(np.float32), folds.scored_weight
         residual = self.target[0] - location
-        typical = np.float32(np.average(np.abs(residual), weights=weight) + 1e-6)
-        spread = _Spread(np.maximum(np.abs(residual) / typical, MIN_SCALE))
-        log_scale = regress(spread, np.zeros_like(self.target), [location])
-        scale = typical * (np.ones_like(location) if log_scale is None else np.exp(log_scale[0]))
+        size = np.abs(residual) / np.float32(np.average(np.abs(residual), weights=weight) + 1e-6)
+        spread, flat = _Spread(np.maximum(size, MIN_SCALE)), np.zeros_like(self.target)
+        log_scale = regress(spread, flat, [location], earlier.get("scale"))
+        scale = bounded_exp((flat if log_scale is None else log_scale)[0])
         scale *= np.sqrt(np.average((residual / scale) ** 2, weights=weight) + 1e-12, dtype="f")
 
-        indices = [location] + [scale] * (log_scale is not None)
-
-        ends = (self.interval - location) / scale
-        density = ResidualDensity.normal(len(location))
-        low, high = density.cdf(ends)
-        if np.average(high - low, weights=weight) > ATOMS:
-            bins, edges = self._bins, density.cdf((self.edges[:, None] - location) / scale)
+        # The bins are those of the label if it has atoms, and else those of the residuals.
+        ends, normal = (self.interval - location) / scale, ResidualDensity.normal(len(location))
+        low, high = normal.cdf(ends)
+        if atoms := np.average(high - low, weights=weight) > ATOMS:
+            bins, edges = self._bins, normal.cdf((self.edges[:, None] - location) / scale)
         else:
             low, high = ResidualDensity.fit(residual / scale, folds).cdf(ends)
             edges = BIN_QUANTILES[np.minimum(BIN_QUANTILES, 1 - BIN_QUANTILES) * len(low) > 5, None]
             bins = Multiclass(np.searchsorted(edges[:, 0], (low + high) / 2), len(edges) + 1)
         loss = np.log(self.mass / np.maximum(high - low, 1e-300))
         chances = np.maximum(np.diff(edges, axis=0, prepend=0, append=1), 1e-12)
-        start = np.log(chances, dtype=np.float32) + np.zeros_like(location)
-        if len(edges) and (found := regress(bins, start, indices)) is not None:
-            loss += bins.pointwise(found, weight) - bins.pointwise(start, weight)
-        return HeldOut(location[None], loss, scale)
+        start, name = np.log(chances, dtype=np.float32) + flat, "atoms" if atoms else "shape"
+        indices = [location] if log_scale is None else [location, scale]
+        shape = regress(bins, start, indices, earlier.get(name)) if len(edges) else None
+        if shape is not None:
+            loss += bins.pointwise(start + shape, weight) - bins.pointwise(start, weight)
+        return HeldOut(location[None], loss, scale, {"scale": log_scale, name: shape})
 
     def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
         """The location; the scale; and the shape, by skewness, the centre and the two far tails."""

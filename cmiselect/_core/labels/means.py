@@ -1,5 +1,6 @@
 """Labels of which only the mean matters. Their losses are quasi-likelihoods (Wedderburn 1974)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,9 +36,11 @@ class _Mean(Label):
     def dispersion(self, mean_loss: Any) -> Any:
         return 2 * np.maximum(mean_loss, 0) + MIN_DEVIANCE
 
-    def assess(self, margin: Array, folds: Folds, regress: Regress) -> HeldOut:
+    def assess(
+        self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
+    ) -> HeldOut:
         """Each row's loss is half the log of the deviance, plus the row's influence on that."""
-        held_out = super().assess(margin, folds, regress)
+        held_out = super().assess(margin, folds, regress, earlier)
         mean_loss = np.average(held_out.loss, weights=folds.scored_weight)
         deviance = self.dispersion(mean_loss)
         return replace(held_out, loss=np.log(deviance) / 2 + (held_out.loss - mean_loss) / deviance)

@@ -75,6 +75,11 @@ def boosting_jobs(
     return [partial(_boost, data, label, folds.only(batch), start[batch]) for batch in batches]
 
 
+def joined(batches: list[Boosted]) -> Array:
+    """The sums of all folds' trees."""
+    return np.concatenate([batch.change for batch in batches])
+
+
 def _boost(data: xgboost.DMatrix, label: Label, folds: Folds, start: Array) -> Boosted:
     """Boost some folds in step, until their pooled held-out loss stops falling."""
     weight, scored, n_rows = folds.train_weight, label.take(folds.slots[0]), start.shape[2]
@@ -83,13 +88,13 @@ def _boost(data: xgboost.DMatrix, label: Label, folds: Folds, start: Array) -> B
         losses = scored.pointwise(folds.held_out(margins), folds.slot_weight)
         return float(losses @ folds.slot_weight / folds.n_scored)
 
-    booster = new_booster(data, len(start) * label.n_outputs)
+    booster = _new_booster(data, len(start) * label.n_outputs)
     margins, best = start, None
     least, at_prior = held_out_loss(start), held_out_loss(label.prior(weight).astype(np.float32))
     enough = MIN_PROGRESS * np.sqrt(AT_ROWS / max(n_rows, AT_ROWS))
     for this_round in range(MAX_ROUNDS):
         derivatives = label.derivatives(margins, weight / np.float32(label.dispersion(least)))
-        change = grow(booster, data, this_round, *derivatives).reshape(start.shape)
+        change = _grow(booster, data, this_round, *derivatives).reshape(start.shape)
         margins = start + change
         progress = least - held_out_loss(margins)
         if progress > 0 or best is None:
@@ -100,12 +105,12 @@ def _boost(data: xgboost.DMatrix, label: Label, folds: Folds, start: Array) -> B
     return Boosted(best, booster)
 
 
-def new_booster(data: xgboost.DMatrix, n_outputs: int, **parameters: Any) -> xgboost.Booster:
+def _new_booster(data: xgboost.DMatrix, n_outputs: int) -> xgboost.Booster:
     """A booster that must stay on one thread, as xgboost caches its predictions per thread."""
-    return xgboost.Booster(PARAMETERS | parameters | {"num_target": n_outputs}, [data])
+    return xgboost.Booster(PARAMETERS | {"num_target": n_outputs}, [data])
 
 
-def grow(
+def _grow(
     booster: xgboost.Booster, data: xgboost.DMatrix, number: int, gradient: Array, curvature: Array
 ) -> Array:
     """Add a tree for each output, and return the trees' sums. All are (outputs, rows)."""

@@ -10,11 +10,9 @@ from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.labels.base import HeldOut, Label
-from cmiselect._core.models.layers import fit_layer
-from cmiselect._core.models.stack import first_and_last, prior_margins
+from cmiselect._core.models.layers import LayerModel
+from cmiselect._core.models.stack import prior_margins
 
-# A running cross-fit looks for the scale and the shape in this many first and last columns.
-LAYER_CONTEXT = 8
 # Fitting adds about this many nats of noise to a gain over all rows, for each output.
 FITTING_NOISE = 1.5
 
@@ -92,7 +90,7 @@ class Problem:
             used = self.model.usable(self.sample, earlier + columns)
             fit = partial(self.model.fit, self.sample, label, used)
             margins.append(fit() if used else prior_margins(label, self.sample.folds))
-        return self.assess(columns, margins, columns)
+        return self.assess(columns, margins)
 
     def update(self, fit: CrossFit, new: Columns, trees: bool) -> CrossFit:
         """The running cross-fit: each fold's margins, moved on to use new columns too."""
@@ -100,15 +98,23 @@ class Problem:
             self.model.update(self.sample, label, start, fit.columns + earlier, new, trees)
             for (label, earlier), start in zip(self.outputs, fit.margins, strict=True)
         ]
-        columns = fit.columns + new
-        return self.assess(columns, margins, first_and_last(fit.columns, LAYER_CONTEXT) + new)
+        if all(a is b for a, b in zip(margins, fit.margins, strict=True)):  # constants and copies
+            return replace(fit, columns=fit.columns + new)
+        return self.assess(fit.columns + new, margins, fit)
 
-    def assess(self, columns: Columns, margins: list[Array], looked_at: Columns) -> CrossFit:
-        """Score margins. A label's further layers may use the columns ``looked_at``."""
-        sample, folds, held_out = self.sample, self.sample.folds, []
-        for (label, earlier), own in zip(self.outputs, margins, strict=True):
-            regress = partial(fit_layer, sample, earlier + looked_at, not self.model.linear)
-            held_out.append(label.assess(folds.held_out(own), folds, regress))
+    def assess(
+        self, columns: Columns, margins: list[Array], last: CrossFit | None = None
+    ) -> CrossFit:
+        """Score margins. A label's further layers go on from the ``last`` cross-fit's, if any."""
+        folds, held_out = self.sample.folds, []
+        for i, ((label, earlier), own) in enumerate(zip(self.outputs, margins, strict=True)):
+            used = earlier + columns
+            new = used if last is None else columns[len(last.columns) :]
+            regress = LayerModel(
+                self.sample, new, len(self.sample.varying(used)) > 1, self.model.linear
+            )
+            layers = {} if last is None else last.held_out[i].layers
+            held_out.append(label.assess(folds.held_out(own), folds, regress, layers))
         return CrossFit(columns, tuple(margins), tuple(held_out))
 
     def residuals(self, fit: CrossFit) -> Array:

@@ -14,6 +14,8 @@ from cmiselect._core.runtime.threads import stop_if_abandoned
 MAX_ITERATIONS = 40
 # Stop once an iteration gains less than this many nats per fold, for the root of each output, over all its rows.
 TOLERANCE = 0.5
+# Or less than this share of what was gained, and of the loss that is left.
+PROGRESS = 0.01
 # A step that raises the objective by more than rounding could is shortened, a few times at most.
 ROUNDING, SHORTEN, MAX_BACKTRACKS = 1e-4, 4, 6
 TINY = 1e-20
@@ -27,8 +29,15 @@ class Design(NamedTuple):
     precondition: Callable[[Array], Array]
 
 
-def fit_ridge(terms: Array, penalty: Array, label: Label, weight: Array, start: Array) -> Array:
-    """The margins (models, folds, outputs, rows) of models that add to margins ``start``.
+class Solution(NamedTuple):
+    """Arrays of shape (models, folds, outputs, terms or rows)."""
+
+    coef: Array
+    margins: Array
+
+
+def fit_ridge(terms: Array, penalty: Array, label: Label, weight: Array, start: Array) -> Solution:
+    """Fit models that add to margins ``start``.
 
     ``terms`` is (terms, rows), ``weight`` (folds, rows) and ``penalty`` (models, folds or 1,
     terms). An infinite penalty leaves a term out. All folds share one preconditioner, so that they
@@ -42,44 +51,49 @@ def fit_ridge(terms: Array, penalty: Array, label: Label, weight: Array, start: 
         first = slice(np.isfinite(own).sum())
         root = inverse_root(products[first, first] + np.diag(own[first]))
         inverse[first, first] = root.T @ root
-    mask = used[:, :, None]
+    mask, size = (
+        used[:, :, None],
+        curvature[0].mean(axis=1, keepdims=True) + 1e-4 * curvature.mean(),
+    )
+    scale = mask * (size.mean() / (size + TINY))  # a rare class has little curvature
     design = Design(
         predict=lambda coef: stacked_product(coef, terms),
         correlate=lambda rows: stacked_product(rows, terms.T) * mask,
         precondition=lambda g: (
-            (g.reshape(len(g), -1, len(terms)) @ inverses).reshape(g.shape) * mask
+            (g.reshape(len(g), -1, len(terms)) @ inverses).reshape(g.shape) * scale
         ),
     )
-    *_, margins = descend(design, np.where(used, penalty, 0), label, weight, start)
-    return margins
+    *_, solution = descend(design, np.where(used, penalty, 0), label, weight, start)
+    return solution
 
 
 def descend(
     design: Design, penalty: Array, label: Label, weight: Array, start: Array
-) -> Iterator[Array]:
-    """Yield the margins after each step of preconditioned conjugate gradients (Polak-Ribière).
+) -> Iterator[Solution]:
+    """Yield the solution after each step of preconditioned conjugate gradients (Polak-Ribière).
 
-    They are one array, which the next step overwrites.
+    Its margins are one array, which the next step overwrites.
     """
     return islice(_descend(design, penalty, label, weight, start), MAX_ITERATIONS)
 
 
 def _descend(
     design: Design, penalty: Array, label: Label, weight: Array, start: Array
-) -> Iterator[Array]:
+) -> Iterator[Solution]:
     penalty = penalty.astype(np.float32)[:, :, None]
     shape = (len(penalty), len(weight), label.n_outputs)
 
-    def loss(margin: Array) -> Array:
-        return (label.pointwise(margin, weight)[..., None, :] @ weight[..., None])[..., 0, 0]
+    def evaluate(margin: Array) -> tuple[Array, Array]:
+        losses, mean = label.pointwise_and_mean(margin, weight)
+        return (losses[..., None, :] @ weight[..., None])[..., 0, 0], mean
 
     coef = direction = np.zeros((*shape, penalty.shape[-1]), np.float32)
     last_gradient, last_slope = coef, np.full(shape[:2], np.inf, np.float32)
     margin = np.broadcast_to(start, (*shape, weight.shape[1])).copy()
-    value, total = loss(margin[:1]), weight.sum(axis=1)
+    at_start, mean = evaluate(margin[:1])
+    value, total = at_start, weight.sum(axis=1)
     while True:
         stop_if_abandoned()
-        mean = label.mean(margin, weight)
         gradient = design.correlate((mean - label.target) * weight[:, None]) + penalty * coef
         descent = design.precondition(gradient)
         memory = np.maximum(_dot(descent, gradient - last_gradient) / last_slope, 0)
@@ -93,7 +107,8 @@ def _descend(
         margin += step * change
         for attempt in range(MAX_BACKTRACKS + 1):
             trial = coef + step * direction
-            gain = value - loss(margin) - 0.5 * _dot(penalty * trial, trial)
+            loss, mean = evaluate(margin)
+            gain = value - loss - 0.5 * _dot(penalty * trial, trial)
             overshot = (gain < -ROUNDING * np.abs(value))[..., None, None]
             if not overshot.any() or attempt == MAX_BACKTRACKS:
                 break
@@ -101,8 +116,10 @@ def _descend(
             margin -= retreat * change
             step -= retreat
         coef, value = trial, value - gain
-        yield margin
-        nats = gain / label.dispersion(value / total)
+        yield Solution(coef, margin)
+        nats = (gain - PROGRESS * np.minimum(at_start - value, np.abs(value))) / label.dispersion(
+            value / total
+        )
         if nats.mean(axis=1).max() < TOLERANCE * np.sqrt(label.n_outputs):
             return
 

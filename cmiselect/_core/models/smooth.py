@@ -1,5 +1,7 @@
 """The smooth base learners: a linear model, one with curves and products, and random effects."""
 
+from itertools import permutations
+
 import numpy as np
 
 from cmiselect._core.data.coding import MAX_FLAGS, Coded
@@ -8,13 +10,16 @@ from cmiselect._core.labels.base import Label
 from cmiselect._core.models.gaps import fill_gaps
 from cmiselect._core.models.ridge import fit_ridge
 
-# Only the strongest columns get curves and products, which keeps a wide model's cost linear.
-CURVED_COLUMNS, PRODUCT_COLUMNS = 24, 12
+# Only the strongest columns get curves, products, and products with each other's bends, which
+# keeps a wide model's cost linear.
+CURVED_COLUMNS, PRODUCT_COLUMNS, CUBIC_COLUMNS = 24, 12, 6
 # Ridge penalties, the inverse of the variance expected of a coefficient. Each is multiplied by the
 # number of columns or products, which share a fixed amount of signal among them.
 INTERCEPT_PENALTY, LINEAR_PENALTY, CURVE_PENALTY, PRODUCT_PENALTY = 1e-2, 0.25, 0.25, 1.0
 # The slope of a column that the margins already use is adjusted in this many of its terms.
 ADJUSTED_TERMS = 4
+# The noise is taken to be at least this share of the label's variance.
+MIN_NOISE = 1e-3
 
 
 def fit_smooth(
@@ -32,10 +37,29 @@ def fit_smooth(
         full = np.concatenate([penalty.repeat(len(more_penalty), 1), more_penalty[None]], axis=2)
         plain = np.where(np.arange(full.shape[2]) < penalty.size, full, np.inf)
         penalty = np.concatenate([plain, full])
-    margins = fit_ridge(np.vstack(terms), penalty, label, weight, start)
+    margins = _fit_to_the_noise(np.vstack(terms), penalty, label, weight, start)
     levels = [c.levels for c in new if c.levels is not None and c.levels.max() >= MAX_FLAGS]
     effects = [_random_effects(levels, label, weight, margins[-1])] if levels else []
     return [*(margins - start), *effects]
+
+
+def _fit_to_the_noise(
+    terms: Array, penalty: Array, label: Label, weight: Array, start: Array
+) -> Array:
+    """Penalties are in proportion to the noise, so a fit that lowers it much is made again."""
+    if label.dispersion(0.0) == 1:  # the family has no parameter for the noise
+        return fit_ridge(terms, penalty, label, weight, start).margins
+    others = (weight == 0).astype(np.float32)  # the rows that a fold does not train on
+
+    def noise(margins: Array) -> float:
+        loss = np.sum(label.pointwise(margins, others) * others, axis=(-2, -1)) / others.sum()
+        return float(np.clip(label.dispersion(loss.min()), MIN_NOISE, 1))
+
+    assumed = noise(start)
+    margins = fit_ridge(terms, assumed * penalty, label, weight, start).margins
+    if (found := noise(margins)) < assumed / 3:
+        return fit_ridge(terms, found * penalty, label, weight, start).margins
+    return margins
 
 
 def _curves_and_products(
@@ -61,12 +85,16 @@ def _curves_and_products(
         for other, wanted in partners:
             if wanted.any():
                 add(column.trend * other.trend, np.array([PRODUCT_PENALTY * n_products]), wanted)
+    bent = rank < CUBIC_COLUMNS
+    for i, k in permutations(np.flatnonzero(bent.any(axis=0) & (not old)), 2):
+        if (wanted := bent[:, i] & bent[:, k]).any() and new[k].bend.any():
+            add(new[i].trend * new[k].bend, np.array([2 * PRODUCT_PENALTY * n_products]), wanted)
     return terms, np.hstack(penalties)
 
 
 def _rank_by_strength(coded: list[Coded], label: Label, weight: Array) -> Array:
     """Each column's rank (folds or 1, columns), by the training labels of each fold alone."""
-    if len(coded) <= PRODUCT_COLUMNS:
+    if len(coded) <= CUBIC_COLUMNS:
         return np.zeros((1, len(coded)), int)
     prior = np.repeat(label.prior(weight).astype(np.float32), weight.shape[1], axis=2)
     gradient, strength = label.derivatives(prior, weight)[0], []

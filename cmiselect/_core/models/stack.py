@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.labels.base import Label
-from cmiselect._core.models.booster import boosting_jobs, tree_input
+from cmiselect._core.models.booster import boosting_jobs, joined, tree_input
 from cmiselect._core.models.smooth import fit_smooth
 from cmiselect._core.runtime.threads import thread_map
 
@@ -45,19 +46,18 @@ class Stack:
         self, sample: Sample, label: Label, start: Array, old: Columns, new: Columns, trees: bool
     ) -> Array:
         """Bring new columns into margins that use old ones, at a cost that is free of the depth."""
-        folds = sample.folds
+        folds, curved = sample.folds, not self.linear
         fresh = [sample.coded(j) for j in self.usable(sample, old + new) if j in new]
         if not fresh:
             return start
         context = [sample.coded(j) for j in sample.varying(first_and_last(old, CONTEXT))]
         jobs: list[Any] = [
-            partial(fit_smooth, fresh, context, label, folds.train_weight, start, not self.linear)
+            partial(fit_smooth, fresh, context, label, folds.train_weight, start, curved)
         ]
-        if not self.linear and trees:
+        if trees and curved:
             jobs += boosting_jobs(tree_input(context + fresh), label, folds, start)
-        changes, *batches = thread_map(lambda job: job(), jobs)
-        if batches:
-            changes.append(np.concatenate([batch.change for batch in batches]))
+        changes, *batches = thread_map(call, jobs)
+        changes += [joined(batches)] if batches else []
         return stacked(changes, label, folds, start if context else None)
 
 
@@ -88,13 +88,12 @@ def stacking_weights(base: Array, changes: Array, label: Label, weight: Array, f
     n, flat = len(changes), changes.reshape(len(changes), -1)
 
     def evaluate(weights: Array) -> tuple[Array, float]:
-        margin = base + (weights @ flat).reshape(base.shape)
-        return margin, float(label.pointwise(margin, weight).astype(float) @ weight)
+        losses, mean = label.pointwise_and_mean(base + (weights @ flat).reshape(base.shape), weight)
+        return mean, float(np.sum(losses * weight, dtype=float))
 
     weights = np.array(first, np.float32)
-    margin, value = evaluate(weights)
+    mean, value = evaluate(weights)
     for _ in range(MAX_STEPS):
-        mean = label.mean(margin, weight)
         gradient = flat @ ((mean - label.target) * weight).ravel()
         hessian = label.hessian(mean, changes, weight).astype(float)
         root = np.linalg.cholesky(hessian + np.diag(1e-5 * np.diag(hessian) + 1e-12))
@@ -104,7 +103,7 @@ def stacking_weights(base: Array, changes: Array, label: Label, weight: Array, f
             break
         for length in STEP_LENGTHS:
             trial = (weights + length * step).astype(np.float32)
-            margin, found = evaluate(trial)
+            mean, found = evaluate(trial)
             if found <= value:
                 break
         weights, value, gain = trial, found, value - found

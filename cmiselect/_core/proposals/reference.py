@@ -4,8 +4,9 @@ Its predictions are the label with less noise, its trees see interactions that p
 its held-out loss tells how much the table holds.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from cmiselect._core.data.coding import TREE_LEVELS
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.base import Label
-from cmiselect._core.models.booster import boosting_jobs, importance, quantised
+from cmiselect._core.models.booster import boosting_jobs, importance, joined, quantised
 from cmiselect._core.models.crossfit import Problem
 from cmiselect._core.models.ridge import Design, descend
-from cmiselect._core.models.stack import Stack, prior_margins, stacked
+from cmiselect._core.models.stack import prior_margins, stacked
 from cmiselect._core.proposals.blocks import Block, as_vectors, by_column
 from cmiselect._core.runtime.threads import thread_map
 
@@ -52,8 +53,7 @@ class Reference:
             means.append(label.mean(margin.mean(axis=0), sample.folds.weight.astype(np.float32)))
             gains += found
         best = np.argsort(-np.where(usable, scores, -np.inf), kind="stable")[:LAYER_COLUMNS]
-        built_in = replace(problem, model=Stack(problem.model.linear))
-        loss = problem.mean_loss(built_in.assess((), margins, tuple(best.tolist())))
+        loss = problem.mean_loss(problem.assess(tuple(best.tolist()), margins))
         return cls(loss, tuple(means), gains[0, : problem.n_columns], gains[1] > 0)
 
 
@@ -76,10 +76,10 @@ def _fit(
         np.maximum.at(best, terms.owner, strength.max(axis=0)[1:])
         columns = columns[np.argsort(-best[columns], kind="stable")[:limit]]
         jobs += boosting_jobs(_tree_input(blocks, columns), label, folds, prior)
-    changes, *batches = thread_map(lambda job: job(), jobs)
+    changes, *batches = thread_map(call, jobs)
     margins = stacked(changes, label, folds)
     if batches:
-        changes.append(np.concatenate([batch.change for batch in batches]))
+        changes.append(joined(batches))
         gains[0, columns] = sum(importance(batch.booster) for batch in batches) / len(prior)
         without, margins = margins, stacked(changes, label, folds)
         none, some, best = (_loss(label, folds, own) for own in (prior, without, margins))
@@ -107,7 +107,7 @@ def _early_stopped(
     loss = partial(_loss, label, folds)
     at_prior, best, least = loss(prior), {}, np.full(2, np.inf)
     penalty = np.zeros((2, 1, strength.shape[1]))
-    for margins in descend(design, penalty, label, folds.train_weight, prior):
+    for _, margins in descend(design, penalty, label, folds.train_weight, prior):
         losses = [loss(own) for own in margins]
         progress = least - losses
         for i in np.flatnonzero(progress > 0):

@@ -1,5 +1,6 @@
 """Which of a step's candidates are worth a cross-fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TypeAlias
@@ -97,13 +98,16 @@ class Shortlist:
         """The expected maximum of the nats that the candidates gain in all, if all are useless."""
         return float(np.log(self.count))
 
-    def finalists(self, stalled: bool) -> list[Proposal]:
+    def finalists(self, stalled: bool, last_nats: Mapping[Columns, float]) -> list[Proposal]:
         """The best by score and any close second, and the best by the reference model's trees."""
         best = self._by_feature(self.scores.with_products).max()
         bar = max(CLOSE * best, 2 * self.luck + stalled * STALLED_MARGIN)
         found = self._best(self.scores.with_products, 2, bar)
         if not stalled:
-            found += self._best(self.survey.reference.importance, 1, max(bar, 4 * self.luck))
+            importance = self.survey.reference.importance.copy()
+            for columns, nats in last_nats.items():  # as in lazy greedy search (Minoux 1978)
+                importance[list(columns)] = np.minimum(importance[list(columns)], 2 * nats)
+            found += self._best(importance, 1, max(bar, 4 * self.luck))
         return list(dict.fromkeys(found))
 
     def leaders(self) -> list[Proposal]:

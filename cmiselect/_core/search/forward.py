@@ -64,6 +64,8 @@ class Forward:
         """Add the finalist with the largest gain. If it is not admitted, look wider."""
         shortlist = self.shortlist(path)
         tried = self.trials(path, self._finalists(path, shortlist), shortlist)
+        losers = {flatten(trial.features): self.nats(trial) for trial in tried[1:]}
+        path = replace(path, last_nats={**path.last_nats, **losers})
         if found := judge.admit(path, tried):
             return replace(found, stalled=False)
         if shortlist.count and not path.stalled:
@@ -82,7 +84,7 @@ class Forward:
         # The first free step gives the best single feature, so a pair must wait for the second.
         first = len(path.picks) == len(self.include)
         pairs = [pair for pair in shortlist.collinear_pair() if len(pair) == 1 or not first]
-        return list(dict.fromkeys(shortlist.finalists(path.stalled) + pairs))
+        return list(dict.fromkeys(shortlist.finalists(path.stalled, path.last_nats) + pairs))
 
     def trials(
         self, path: Path, proposals: list[Proposal], shortlist: Shortlist | None = None
@@ -130,7 +132,7 @@ class Forward:
         test = Untested(len(path.picks), path.fit.scores_only(), trial.features, correction)
         untested = path.untested + (test,) * (known is None)
         picks = (*path.picks, *picks)
-        return Path(fits[-1], picks, untested, since_refit, path.stalled, path.note)
+        return Path(fits[-1], picks, untested, since_refit, path.stalled, path.note, path.last_nats)
 
     def follow(self, features: list[Columns]) -> Path:
         """The path that takes these features in turn."""

@@ -1,7 +1,7 @@
 """The record of a search: the features taken, and the evidence for each."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import chain
 
 from cmiselect._core.data.sample import Columns
@@ -42,6 +42,7 @@ class Path:
     since_refit: float = 0.0  # the gain of the updates since the cross-fit was last made afresh
     stalled: bool = False  # whether a wider look found nothing, and no finalist stood out since
     note: str = ""
+    last_nats: Mapping[Columns, float] = field(default_factory=dict)  # of finalists that lost
     scores: Scores | None = None  # of the columns that are left, if they have been screened
 
     @property

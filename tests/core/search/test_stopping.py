@@ -45,7 +45,9 @@ def test_pairs_are_found_among_many_columns(law, rng):
 def test_near_copy_xor_and_noise_at_once(rng):
     X = rng.normal(size=(1500, 60))
     X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
-    selector = CMISelector("significant").fit(X, X[:, 0] + np.sign(X[:, 20] * X[:, 40]) + rng.normal(size=1500))
+    selector = CMISelector("significant").fit(
+        X, X[:, 0] + np.sign(X[:, 20] * X[:, 40]) + rng.normal(size=1500)
+    )
     assert selector.get_support(indices=True).tolist() == [0, 20, 40]
     assert selector.path_["partner"][1:].tolist() == selector.path_["feature"][:0:-1].tolist()
     assert (selector.path_["pvalue"] < 1e-6).all()
@@ -81,7 +83,9 @@ def test_linear_model_keeps_a_skewed_count_that_nearly_rules_out_a_class(rng):
 
 def test_rare_flag_with_a_strong_effect_on_a_rare_class(rng):
     X = rng.random((3000, 30)) < 0.004
-    assert CMISelector("significant").fit(X, X[:, 4] | (rng.random(3000) < 0.01)).selected_.tolist() == [4]
+    assert CMISelector("significant").fit(
+        X, X[:, 4] | (rng.random(3000) < 0.01)
+    ).selected_.tolist() == [4]
 
 
 def test_backward_pass_drops_a_sum_and_describes_the_rest(rng):
@@ -114,7 +118,9 @@ def test_tol_stops_on_small_gains(rng):
 
 def test_narrowed_pair_scan_is_reported(monkeypatch, rng):
     monkeypatch.setattr(pairs, "PAIR_BUDGET", 1e5)
-    selector = CMISelector("significant").fit(rng.normal(size=(500, 100)), rng.integers(2, size=500))
+    selector = CMISelector("significant").fit(
+        rng.normal(size=(500, 100)), rng.integers(2, size=500)
+    )
     assert "pair scan covered 20 of 100 columns" in selector.stop_reason_
 
 
@@ -143,4 +149,6 @@ def test_new_identifiers_do_not_hide_copied_rows(rng):
     with_id = np.column_stack([rng.permutation(3000), X[rows]])
     selector = CMISelector("significant").fit(with_id, y[rows])
     assert selector.selected_.tolist() == [1]
-    assert selector.path_["gain"] == pytest.approx(CMISelector("significant").fit(X, y).path_["gain"])
+    assert selector.path_["gain"] == pytest.approx(
+        CMISelector("significant").fit(X, y).path_["gain"]
+    )
