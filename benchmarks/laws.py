@@ -65,6 +65,12 @@ def more_columns_than_rows(rng, n=100):
     return Sample(rng.normal(size=(n, 2000)), rng.integers(2, size=n), 0)
 
 
+def wide_and_correlated(rng, n=60):
+    """Noise whose columns share a few factors, as genes do."""
+    X = rng.normal(size=(n, 5)) @ rng.normal(size=(5, 2000)) / 2 + rng.normal(size=(n, 2000))
+    return Sample(X, rng.random(n) < 0.35, 0)
+
+
 def wide_with_signal(rng, n=200):
     X = rng.normal(size=(n, 2000))
     return Sample(X, X[:, :3].sum(axis=1) + rng.normal(size=n), 3)
@@ -149,6 +155,7 @@ STOPPING_LAWS = [
     imbalanced_classes,
     heavy_tails,
     more_columns_than_rows,
+    wide_and_correlated,
     heavy_tails_with_signal,
     wide_with_signal,
     weak_effects,

@@ -40,7 +40,7 @@ def evidence(forward: Forward, fit: CrossFit, wanted: list[Columns]) -> Evidence
     pvalues = np.minimum(pvalues * np.bincount(features.owner), 1)  # a group is its best column
 
     sure = np.isin(np.arange(len(scores)), features.owner[[feature[0] for feature in wanted]])
-    sure[features.owner[survey.reference.needs_trees[: problem.n_columns]]] = True
+    sure[features.owner[survey.reference.needs_trees]] = True
     close = (sure | (false_discovery_control(pvalues) < CLOSER_LOOK)) & np.isfinite(scores)
     order = np.lexsort((-scores, ~sure))
     order, n_sure = order[close[order]], np.sum(sure & close)

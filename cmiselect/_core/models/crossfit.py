@@ -61,7 +61,7 @@ class CrossFit:
 
     def scores_only(self) -> "CrossFit":
         """The same without the margins, which only an update needs."""
-        return replace(self, margins=())
+        return CrossFit(self.columns, (), tuple(replace(own, layers={}) for own in self.held_out))
 
 
 @dataclass(frozen=True)

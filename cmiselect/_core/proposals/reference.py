@@ -16,7 +16,7 @@ from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.base import Label
 from cmiselect._core.models.booster import boosting_jobs, importance, joined, quantised
-from cmiselect._core.models.crossfit import Problem
+from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.models.ridge import Design, descend
 from cmiselect._core.models.stack import prior_margins, stacked
 from cmiselect._core.proposals.blocks import Block, as_vectors, by_column
@@ -36,7 +36,7 @@ MIN_NATS, MIN_IMPORTANCE = 3.0, 0.005
 class Reference:
     """What the model on all columns found."""
 
-    loss: float  # held out
+    fit: CrossFit
     means: tuple[Array, ...]  # for each output, the average of the folds' predictions
     importance: Array  # each column's gain in the trees, on the scale of a score
     needs_trees: Array  # a mask of the columns through which the trees beat the linear models
@@ -53,8 +53,10 @@ class Reference:
             means.append(label.mean(margin.mean(axis=0), sample.folds.weight.astype(np.float32)))
             gains += found
         best = np.argsort(-np.where(usable, scores, -np.inf), kind="stable")[:LAYER_COLUMNS]
-        loss = problem.mean_loss(problem.assess(tuple(best.tolist()), margins))
-        return cls(loss, tuple(means), gains[0, : problem.n_columns], gains[1] > 0)
+        fit = problem.assess(tuple(best.tolist()), margins).scores_only()
+        return cls(
+            fit, tuple(means), gains[0, : problem.n_columns], gains[1, : problem.n_columns] > 0
+        )
 
 
 def _fit(

@@ -99,10 +99,12 @@ class Shortlist:
         return float(np.log(self.count))
 
     def finalists(self, stalled: bool, last_nats: Mapping[Columns, float]) -> list[Proposal]:
-        """The best by score and any close second, and the best by the reference model's trees."""
-        best = self._by_feature(self.scores.with_products).max()
-        bar = max(CLOSE * best, 2 * self.luck + stalled * STALLED_MARGIN)
-        found = self._best(self.scores.with_products, 2, bar)
+        """The best by score with any close second, the best alone, and the best by the trees."""
+        found = []
+        for scores, count in zip(self.scores[::-1], (2, 1), strict=True):
+            best = self._by_feature(scores).max()
+            bar = max(CLOSE * best, 2 * self.luck + stalled * STALLED_MARGIN)
+            found += self._best(scores, count, bar)
         if not stalled:
             importance = self.survey.reference.importance.copy()
             for columns, nats in last_nats.items():  # as in lazy greedy search (Minoux 1978)
@@ -117,10 +119,14 @@ class Shortlist:
     def tie_break(self, gained: float) -> Proposal:
         """The feature to take when no gain stands out from luck, after picks that gained some nats.
 
-        Columns are scored against the mean of the label and the reference model's predictions,
+        It is the best of those through which the reference model's trees gain, if any is left.
+        Otherwise columns are scored against the mean of the label and the reference model's predictions,
         which has less noise. The fewer nats the picks rest on, the less of them is taken out of
         it, as a column that confirms them is then a better bet than the luckiest new one.
         """
+        reference = self.survey.reference
+        if by_trees := self._best(reference.importance * reference.needs_trees, 1, 0):
+            return by_trees[0]
         sample, context = self.problem.sample, self._context
         weight, targets = sample.folds.scored_weight.astype(np.float32), []
         kept = min(np.sqrt(self.luck / max(gained, 1e-9)), MAX_KEPT)

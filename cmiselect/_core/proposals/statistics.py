@@ -46,21 +46,25 @@ def block_statistics(
     # Halfway between the model's variance and the residuals' own, as a likelihood ratio is.
     variance = (modelled / (modelled.mean() + 1e-30) + (gradient**2).mean(axis=0)) / 2
     products = main_directions(gradient)[:, None] * _partners(sample, context)
+    products = unit(products.reshape(-1, sample.n_rows))
     parts = [
         gradient,
         context.basis,
-        unit(products.reshape(-1, sample.n_rows)),
+        products,
         unit(np.vstack([gradient[:0], *map(context.whitened, further)])),
         _batch_scores(context, innovations, to_rows),
     ]
     ends, n_outputs = np.cumsum([len(part) for part in parts[:-1]]), len(gradient)
-    vectors, binned = as_vectors(parts), as_vectors([gradient, variance[None]])
+    # A rare column may sit where the products are large, so their variance is summed by bin too.
+    spread = np.einsum("pn,pn->n", products, products) / max(len(products), 1)
+    vectors, binned = as_vectors(parts), as_vectors([gradient, variance[None], spread[None]])
 
     def statistics(block: Block) -> Statistics:
         sums = block.bin_sums(*binned)
-        g, h = sums[:-1], np.maximum(sums[-1], 0)
+        g, h = sums[:-2], np.maximum(sums[-2], 0)
         along, shared, crossed, aside, batches = np.split(block.correlate(*vectors), ends, axis=2)
         size = np.einsum("tcb,cb->tc", block.squares, h)
+        wide = np.maximum(np.einsum("tcb,cb->tc", block.squares, sums[-1]), size)
         plain = np.einsum("tcb,cb->tc", block.squares, block.count.astype(np.float32))
         left, design_effect = np.maximum(1 - _squares(shared) / (plain + 1e-3), 0), np.ones(len(h))
         if count := batches.shape[2]:
@@ -78,7 +82,7 @@ def block_statistics(
             best_cut=_best_cut(g, h) / inflated,
             bins=per_bin.sum(axis=1) / inflated,
             bins_df=n_outputs * np.maximum(np.einsum("cb,cb->c", h, weights) - 1, 0),
-            products=crossed**2 / ((size + RIDGE_ROWS) * inflated)[..., None],
+            products=crossed**2 / ((wide + RIDGE_ROWS) * inflated)[..., None],
             further=aside**2 / ((plain * left + RIDGE_ROWS) * inflated)[..., None],
         )
 

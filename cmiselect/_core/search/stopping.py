@@ -23,9 +23,9 @@ PATIENCE = 25
 LENIENT_LEVEL, MIN_PROGRESS = 0.1, 0.003
 # The gain of a pick is flattered by about this share of the expected maximum under the null.
 OPTIMISM = 0.55
-# Picks are far ahead of the reference model by this share of their gain, and far behind by that
-# share of their gain or of the loss that they leave.
-FAR_AHEAD, FAR_BEHIND = 0.06, 0.12
+# Picks are far ahead of the reference model by this share of their gain and so many nats in all,
+# and far behind by that share of their gain or of the loss that they leave.
+FAR_AHEAD, FAR_AHEAD_NATS, FAR_BEHIND = 0.06, 20, 0.12
 
 
 class Stop(NamedTuple):
@@ -126,10 +126,15 @@ class Sufficient(Significant):
 
         With few rows the picks soak up so much luck that the test has no power left.
         """
+        problem = walk.forward.problem
+        n_rows, level = problem.sample.folds.n_scored, self.alpha * JOINT_SHARE
         if len(path.picks) == len(walk.forward.include):
-            return self._rest_adds(walk, path, self.alpha * JOINT_SHARE)
+            gain = problem.gain(path.fit, walk.forward.survey.reference.fit)
+            # Each row trains the models that score the others, which doubles a likelihood ratio.
+            predicts = gain.value * n_rows > -2 * math.log(level) and gain.value > 2 * gain.se
+            return predicts or self._rest_adds(walk, path, level)
         behind, gained = self._behind(walk, path), path.total_gain
-        if behind < -FAR_AHEAD * gained:
+        if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
             return False
         far = FAR_BEHIND * min(gained, abs(path.picks[-1].loss))
         return behind > far or self._rest_adds(walk, path, self.alpha)

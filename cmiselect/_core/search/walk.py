@@ -51,4 +51,6 @@ class Walk:
         if not problem.model.runs:
             built_in = replace(problem, model=Stack(problem.model.linear))
             loss = built_in.mean_loss(built_in.refit(flatten(pick.feature for pick in picks)))
-        return loss - self.saved.get("reference", lambda: self.forward.survey.reference.loss)
+        return loss - self.saved.get(
+            "reference", lambda: problem.mean_loss(self.forward.survey.reference.fit)
+        )

@@ -8,8 +8,8 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 
 from cmiselect import CMISelector, InfoGainSplitter
-from cmiselect._core.search.forward import Forward
 from cmiselect._core.runtime.checkpoints import Checkpoints
+from cmiselect._core.search.forward import Forward
 from cmiselect._input import memory
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import laws
 from cmiselect import CMISelector, conditional_mutual_info
