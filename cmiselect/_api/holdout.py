@@ -56,7 +56,9 @@ class Holdout:
     def _labels(self, target: Target) -> Array:
         """By default a continuous label is judged by its normal scores, as the selector sees it."""
         if target.event is not None:
-            return np.rec.fromarrays([target.event == 1, target.y], names=["event", "time"])
+            return np.rec.fromarrays(
+                [target.event == 1, target.y], dtype=[("event", "?"), ("time", "d")]
+            )
         default = self.final is None and self.scorer is None and self.loss == "log_loss"
         return (
             Distribution.of(target.y, target.weight).y

@@ -68,7 +68,7 @@ def search(selector: Any, data: Data, show: bool = False) -> Found:
         stop = rule.run(walk)
         path = walk.forward.settled(stop.path)
         picks = path.picks[: stop.depth]
-        scores = path.scores.with_products
+        scores = walk.forward.shortlist(path).scores.with_products
         is_left = np.isfinite(scores).any() or len(picks) < len(path.picks)
         remaining = max(walk.shortfall(path, stop.depth), 0.0) if is_left else 0.0
         warn_of_order(problem, path.fit, flatten(path.features), stacklevel=4)
@@ -78,7 +78,7 @@ def search(selector: Any, data: Data, show: bool = False) -> Found:
 def search_part(selector: Any, rows: Rows, mask: Array) -> list[Columns]:
     """The features that a selector picks on some of a sample's rows."""
     selector, clusters = clone(selector).set_params(memory=None), rows.sample.dependence.clusters
-    if rows.data.groups is not None and parameters.is_integer(selector.cv):
+    if rows.data.groups is not None and clusters is not None and parameters.is_integer(selector.cv):
         selector.set_params(cv=int(np.clip(len(np.unique(clusters[mask])), 2, selector.cv)))
     return [pick.feature for pick in search(selector, rows.part(mask)).picks]
 

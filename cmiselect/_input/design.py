@@ -22,7 +22,7 @@ class Design:
 
     names: list[str]
     takes_gaps: bool
-    library: nw.Implementation | None = None
+    library: Any = None  # a narwhals implementation
     frame: Any = None
     rows: Array | None = None
 

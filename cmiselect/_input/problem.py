@@ -96,7 +96,7 @@ def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
     matrix, strata = matrix.take_rows(target.rows), target.strata
     first = first_copies(matrix, _joint(targets), strata, clusters)
     kept = np.flatnonzero(first == np.arange(len(first)))
-    weight = np.bincount(first, target.weight / target.weight.max())[kept]
+    weight: Array = np.bincount(first, target.weight / target.weight.max())[kept]
     dependence, strata = dependence.take(kept), strata[kept]
     if is_integer(cv):
         if isinstance(dependence, Serial):

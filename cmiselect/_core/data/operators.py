@@ -71,7 +71,7 @@ class Series:
 
     def __init__(self, series: Array) -> None:
         length = np.bincount(series)
-        self.order, self.count = np.argsort(series, kind="stable"), np.count_nonzero(length)
+        self.order, self.count = np.argsort(series, kind="stable"), int(np.count_nonzero(length))
         self.within = Within([series])
         self.step = np.empty(len(series), int)  # how many rows of its series precede each row
         self.step[self.order] = np.arange(len(series)) - np.repeat(length.cumsum() - length, length)

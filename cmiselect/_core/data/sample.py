@@ -10,11 +10,11 @@ from cmiselect._core.data.coding import MAX_FLAGS, Coded, CodedCategory, CodedNu
 from cmiselect._core.data.dependence import Dependence
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array, Matrix
-from cmiselect._core.data.operators import Between
+from cmiselect._core.data.operators import Between, Within
 from cmiselect._core.data.ranks import CONSTANT
 
 # Coded columns are kept for reuse up to this many rows in total.
-CODED_ROWS = 8_000_000
+CODED_ROWS = 12_000_000
 # A category's levels are small strata if there are more than this, with fewer rows than that each.
 FEW_LEVELS, SMALL_STRATUM = 8, 30
 # Flags for the commonest levels will do if they leave out less than this share of the rows.
@@ -53,23 +53,27 @@ class Sample:
             return Between(self.values(j.strata).astype(int))(self.coded(j.column).trend)
         return self.matrix.column(j)
 
+    def is_category(self, j: int | StratumMeans) -> bool:
+        return not isinstance(j, StratumMeans) and bool(self.matrix.categorical[j])
+
     def coded(self, j: int | StratumMeans) -> Coded:
         """A column as the models see it."""
         if (coded := self._coded.get(j)) is None:
             if len(self._coded) * self.n_rows >= CODED_ROWS:
                 self._coded.clear()
-            categorical = not isinstance(j, StratumMeans) and self.matrix.categorical[j]
-            kind = CodedCategory if categorical else CodedNumber
+            kind = CodedCategory if self.is_category(j) else CodedNumber
             coded = self._coded[j] = kind.of(self.values(j))
         return coded
 
+    def signature(self, j: int | StratumMeans) -> int:
+        """A number that only a column's monotone copies share."""
+        if j not in self._signatures:
+            self._signatures[j] = self.coded(j).signature
+        return self._signatures[j]
+
     def varying(self, columns: Columns) -> Columns:
         """The columns that are not constant."""
-        return tuple(j for j in columns if self.coded(j).signature != CONSTANT)
-
-    def strata(self, columns: Columns) -> Columns:
-        """The columns that are categories of many levels."""
-        return tuple(j for j in columns if is_strata(self.coded(j)))
+        return tuple(j for j in columns if self.signature(j) != CONSTANT)
 
     def stratum_means(self, given: Columns, new: Columns) -> Columns:
         """The means of new columns in the small strata among the given ones (Mundlak 1978).
@@ -77,7 +81,7 @@ class Sample:
         A model cannot learn the effect of a small stratum from its labels, and so would credit a
         new column with telling it. With these means it knows that already.
         """
-        small = [j for j in self.strata(given) if _is_small(self.values(j))]
+        small = [j for j in given if self.is_category(j) and _is_small(self.values(j))]
         return self.varying(tuple(StratumMeans(j, strata) for strata in small for j in new))
 
     def rng(self, purpose: int) -> np.random.Generator:
@@ -88,12 +92,21 @@ class Sample:
     def _coded(self) -> dict[Any, Coded]:
         return {}
 
+    @cached
+    def _signatures(self) -> dict[Any, int]:
+        return {}
+
 
 def is_strata(column: Coded) -> bool:
     """Whether a column is a category for which flags will not do: its levels are small or many."""
     if column.levels is None:
         return False
     return _is_small(column.levels) or bool(np.mean(column.levels >= MAX_FLAGS) > UNFLAGGED_SHARE)
+
+
+def fixed_effects(coded: list[Coded]) -> Within:
+    """The operator that absorbs the strata among some columns."""
+    return Within([c.levels for c in coded if c.levels is not None and is_strata(c)])
 
 
 def _is_small(levels: Array) -> bool:

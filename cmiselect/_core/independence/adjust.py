@@ -103,7 +103,7 @@ class Regression:
 
 
 def _single_index(linear: Regression, values: Array, index: Array, predicted: Array) -> Array:
-    """Curves of the linear index, their slopes in its coefficients, and curves of the prediction."""
+    """Curves of the linear index and of the prediction, and the slopes in the index's weights."""
     weight, position = linear.span.weight, _positions(index)
     waves = Span([cosines(position, N_COSINES)], weight)
     frequency = np.pi * np.arange(1, N_COSINES + 1, dtype=np.float32)

@@ -22,7 +22,7 @@ def cauchy(weights: Array, pvalues: Array) -> Array:
 
 
 def combine(found: Iterable[tuple[float, float]]) -> float:
-    """Combine p-values, each given after its weight. After an overwhelming one, none is computed."""
+    """Combine p-values, each given after its weight. An overwhelming one settles it at once."""
     seen = []
     for weight, pvalue in found:
         if pvalue < OVERWHELMING * weight:

@@ -16,7 +16,7 @@ from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Between, Identity, Within
-from cmiselect._core.data.sample import is_strata
+from cmiselect._core.data.sample import fixed_effects, is_strata
 from cmiselect._core.independence.adjust import Adjuster, Regression
 from cmiselect._core.independence.combine import OVERWHELMING, combine, least_of
 from cmiselect._core.independence.families import Families, Family
@@ -42,29 +42,30 @@ class CovarianceTest:
     linear: bool
 
     def pvalue(self, doubt: float) -> float:
-        """Each family gets a chi-square p-value. Those below ``doubt`` must then be confirmed."""
+        """Each family gets a chi-square p-value. Those below ``doubt`` must then be confirmed.
+
+        That is done from the strongest on, until no other could be stronger.
+        """
         found = []
         for share, sums, family in self._families():
-            rough = _rough(sums, family.terms(False), family)
-            if (
-                rough < OVERWHELMING
-                and (own := self._confirmed(sums, family)) < OVERWHELMING * share
-            ):
+            rough = _rough(sums, family)
+            own = self._confirmed(sums, family) if rough < OVERWHELMING else None
+            if own is not None and own < OVERWHELMING * share:
                 return own / share
-            found.append([share, rough, partial(self._confirmed, sums, family)])
-        best = np.inf
-        for entry in sorted(found, key=lambda entry: entry[1] / entry[0]):
-            share, rough, confirm = entry
-            if rough < doubt:
-                entry[1] = max(confirm(), rough) if rough / share < best else doubt
-                best = min(best, entry[1] / share)
-        return combine((share, pvalue) for share, pvalue, _ in found)
+            found.append((share, rough, own, partial(self._confirmed, sums, family)))
+        best, pvalues = np.inf, []
+        for share, pvalue, own, confirm in sorted(found, key=lambda entry: entry[1] / entry[0]):
+            if pvalue < doubt:
+                pvalue = max(own or confirm(), pvalue) if pvalue / share < best else doubt
+                best = min(best, pvalue / share)
+            pvalues.append((share, pvalue))
+        return combine(pvalues)
 
     def _confirmed(self, sums: ResidualSums, family: Family) -> float:
         """The p-value with the residuals' own tails, and in contrast with neighbouring rows."""
         terms = family.terms(any(adjuster.related for adjuster in self._adjusters))
         mix, _, df = sums.best_direction(terms)
-        return least_of(sums.pvalue(np.dot(mix, terms), df, family.inflation), family.count)
+        return least_of(sums.pvalue(np.dot(mix, terms), df, family.inflation), family.rivals)
 
     def _families(self) -> Iterator[tuple[float, ResidualSums, Family]]:
         """Every family for the first aspect of the residuals, and the smooth ones for the rest."""
@@ -95,7 +96,7 @@ class CovarianceTest:
     @cached
     def _within(self) -> Within:
         """Given categories of many levels are absorbed as fixed effects."""
-        return Within([column.levels for column in self.given if is_strata(column)])
+        return fixed_effects(self.given)
 
     @cached
     def _adjusters(self) -> list[Adjuster]:
@@ -109,9 +110,9 @@ class CovarianceTest:
         return [Adjuster(regression, own, not self.linear, self.view.clusters) for own in summaries]
 
 
-def _rough(sums: ResidualSums, terms: Array, family: Family) -> float:
-    _, statistic, df = sums.best_direction(terms)
-    return least_of(float(chdtrc(df, statistic / family.inflation)), family.count) if df else 1.0
+def _rough(sums: ResidualSums, family: Family) -> float:
+    _, statistic, df = sums.best_direction(family.terms(False))
+    return least_of(float(chdtrc(df, statistic / family.inflation)), family.rivals) if df else 1.0
 
 
 def _summary(column: Coded, residuals: Array) -> Array:

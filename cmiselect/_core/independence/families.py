@@ -25,11 +25,11 @@ PARTNERS, PAIRED = 16, 5
 
 
 class Family(NamedTuple):
-    """Functions that are tested together. They were the best of ``count`` such sets."""
+    """Functions that are tested together. They were the best of ``rivals`` such sets."""
 
     share: float
     terms: Callable[[bool], Array]  # adjusted, and if asked contrasted with neighbouring rows
-    count: int = 1
+    rivals: int = 1
     inflation: float = 1.0  # of the sum's variance
 
 
@@ -43,7 +43,7 @@ class Families:
     linear: bool
 
     def smooth(self) -> Iterator[Family]:
-        """Trends and slow curves. A few large values mute a skewed column's slope, not its rank's."""
+        """Trends, which for a skewed column are its normal scores; then values and slow curves."""
         yield Family(0.7, self._trends)
         yield Family(0.3, self._curves)
 
@@ -77,7 +77,7 @@ class Families:
         new, given = self.new[:PAIRED], self.given[:PARTNERS]
         pairs = list(combinations(new, 2))
         for a, b in pairs:
-            terms = self._adjusted(lambda _, a=a, b=b: _products(a.leading, b.leading), [0])
+            terms = self._adjusted(partial(_pair_products, a, b), [0])
             yield Family(BEST_PRODUCT / len(pairs) / (1 + bool(given)), terms)
         if not given:
             return
@@ -106,7 +106,7 @@ def _best_partner(terms: Array, partners: list[Array], sums: ResidualSums) -> Ar
     """The partner whose products with the terms have the largest score statistics."""
     stacked, residuals = np.vstack(partners), main_directions(sums.residual / np.sqrt(sums.size))
     variance = (terms**2 * sums.curvature) @ (stacked**2).T + 1e-30
-    excess = sum(((terms * own) @ stacked.T) ** 2 / variance - 1 for own in residuals).sum(axis=0)
+    excess = np.sum(((terms * residuals[:, None]) @ stacked.T) ** 2 / variance - 1, axis=(0, 1))
     sizes = np.array([len(partner) for partner in partners])
     return partners[np.argmax(np.add.reduceat(excess, sizes.cumsum() - sizes) / np.sqrt(sizes))]
 
@@ -125,6 +125,10 @@ def _others_residuals(column: Coded, sums: ResidualSums) -> Array:
         cell = Between(np.unique(cells, return_inverse=True)[1])
         own = cell(own) * cell.count[cell.levels].astype(np.float32)
     return (total - own) / np.sqrt(count)
+
+
+def _pair_products(a: Coded, b: Coded, _: Coded) -> Array:
+    return _products(a.leading, b.leading)
 
 
 def _products(a: Array, b: Array) -> Array:

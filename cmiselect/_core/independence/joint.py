@@ -46,7 +46,7 @@ def joint_pvalue(
             squares = np.sum(sums.reshape(-1, len(signs), len(innovations)) ** 2, axis=2) / size
             return np.array([np.maximum(squares - low, 0).sum(axis=0) for low in THRESHOLDS])
 
-        return sum(thread_map(of_block, blocks)).T
+        return np.sum(thread_map(of_block, blocks), axis=0).T
 
     found = statistics(np.ones((1, sample.n_rows), np.float32))
     for _ in range(math.ceil(min(EXCEEDANCES / level, MAX_FLIPS) / BATCH)):

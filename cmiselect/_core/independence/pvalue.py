@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, StratumMeans
 from cmiselect._core.independence.combine import combine
@@ -25,7 +26,7 @@ def pvalue(problem: Problem, fit: CrossFit, new: Columns, doubt: float = DOUBT) 
     sample = problem.sample
     if not sample.varying(new):
         return 1.0
-    size = FIRST_LOOK_ROWS
+    size = float(FIRST_LOOK_ROWS)
     while size <= sample.n_rows / 2:
         chance = np.full(sample.n_rows, size / sample.n_rows)
         rows = np.flatnonzero(sample.dependence.draw(chance, sample.rng(1)))
@@ -36,20 +37,21 @@ def pvalue(problem: Problem, fit: CrossFit, new: Columns, doubt: float = DOUBT) 
             # The statistic grows in step with the rows, which tells how many would settle it.
             size *= max(1.5 * np.log(SETTLED) / np.log(min(found, 0.9)), 2)
         size *= 1.5
-    return combine(_parts(problem, fit, new, slice(None), doubt))
+    return combine(_parts(problem, fit, new, np.arange(sample.n_rows), doubt))
 
 
 def _parts(
-    problem: Problem, fit: CrossFit, new: Columns, rows: Array | slice, doubt: float
+    problem: Problem, fit: CrossFit, new: Columns, rows: Array, doubt: float
 ) -> Iterator[tuple[float, float]]:
-    sample, views = problem.sample, problem.sample.dependence.take(rows).views
+    sample, whole = problem.sample, len(rows) == problem.sample.n_rows
+    views = (sample.dependence if whole else sample.dependence.take(rows)).views
     weight = sample.folds.scored_weight[rows].astype(np.float32)
 
-    def coded(columns: Columns) -> list:
+    def coded(columns: Columns) -> list[Coded]:
         found = [
             sample.coded(j) for j in sample.varying(columns) if not isinstance(j, StratumMeans)
         ]
-        return found if isinstance(rows, slice) else [column.take(rows) for column in found]
+        return found if whole else [column.take(rows) for column in found]
 
     for (label, earlier), held_out in zip(problem.outputs, fit.held_out, strict=True):
         aspects = list(label.take(rows).aspects(held_out.take(rows), weight))

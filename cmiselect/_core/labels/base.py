@@ -60,6 +60,10 @@ class Label(ABC):
         """The classes that folds and samples should balance."""
         return np.zeros(self.y.shape[-1], int)
 
+    def rescale(self, values: Array) -> Array:
+        """Put a regressor's predictions of ``y`` on the scale of the target."""
+        return values
+
     @abstractmethod
     def mean(self, margin: Array, weight: Array) -> Array:
         """The expected target."""
@@ -108,7 +112,7 @@ class Label(ABC):
     def assess(
         self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
     ) -> HeldOut:
-        """Score the held-out margins (outputs, slots), after ``earlier`` layers if there are any."""
+        """Score held-out margins (outputs, slots). An update goes on from ``earlier`` layers."""
         loss = self.take(folds.slots[0]).pointwise(margin.astype(float), folds.slot_weight)
         return HeldOut(folds.per_row(margin).astype(np.float32), folds.per_row(loss))
 

@@ -69,7 +69,7 @@ def _position(values: Array) -> Array:
 
 
 @cache
-def _components() -> tuple[Array, Array, Array]:
+def _components() -> tuple[Array, ...]:
     """The cells' masses under the normal and the Cauchy distribution, and the smoothing kernels."""
     ends = np.linspace(-BOUND, BOUND, N_CELLS + 1)
     normal, heavy = np.diff(ndtr(np.sinh(ends))), np.diff(np.arctan(np.sinh(ends))) / np.pi

@@ -1,13 +1,14 @@
 """The whole distribution of an ordered label: continuous, counted or graded.
 
 The label is replaced by its normal scores, so only its order matters. Its distribution given the
-columns is built in four layers: a location, a scale, one density for the standardised residuals,
-and a correction to the chances of some bins of the label. A value's probability is the mass over
-its interval of ranks, so that ties and atoms need no care of their own.
+columns is built in layers: a location, a scale, one density for the standardised residuals, and a
+correction to the chances of their quantile bins. A value's probability is the mass over its
+interval of ranks. Where single values hold much of that mass, as zeros and small counts do, the
+location is followed by a correction to the chances of the label's own bins.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -37,9 +38,10 @@ ATOMS = 0.02
 class Distribution(SquaredError):
     """``y`` holds the normal scores, and the margin is their mean."""
 
-    interval: Array | None = None  # (2, rows): the normal scores of the ends of each row's ranks
-    mass: Array | None = None  # the share of the rows that have each row's value
-    edges: Array | None = None  # the normal scores between the bins
+    _: KW_ONLY
+    interval: Array  # (2, rows): the normal scores of the ends of each row's ranks
+    mass: Array  # the share of the rows that have each row's value
+    edges: Array  # the normal scores between the bins
 
     @classmethod
     def of(cls, y: Array, weight: Array) -> "Distribution":
@@ -53,7 +55,7 @@ class Distribution(SquaredError):
         middle = -np.diff(density) / mass  # the mean of a normal variable in each interval
         interval = np.array([scores[:-1], scores[1:]])
         edges = scores[_bin_edges(ends, np.append(0, np.cumsum(count)))]
-        return cls(middle[value], 0.0, 1.0, interval[:, value], mass[value], edges)
+        return cls(middle[value], interval=interval[:, value], mass=mass[value], edges=edges)
 
     def take(self, rows: Array) -> Self:
         return replace(self, y=self.y[rows], interval=self.interval[:, rows], mass=self.mass[rows])
@@ -63,33 +65,44 @@ class Distribution(SquaredError):
     ) -> HeldOut:
         """The loss is measured against the label's own distribution."""
         location, weight = folds.per_row(margin)[0].astype(np.float32), folds.scored_weight
-        residual = self.target[0] - location
-        size = np.abs(residual) / np.float32(np.average(np.abs(residual), weights=weight) + 1e-6)
-        spread, flat = _Spread(np.maximum(size, MIN_SCALE)), np.zeros_like(self.target)
-        log_scale = regress(spread, flat, [location], earlier.get("scale"))
-        scale = bounded_exp((flat if log_scale is None else log_scale)[0])
-        scale *= np.sqrt(np.average((residual / scale) ** 2, weights=weight) + 1e-12, dtype="f")
-
-        # The bins are those of the label if it has atoms, and else those of the residuals.
-        ends, normal = (self.interval - location) / scale, ResidualDensity.normal(len(location))
-        low, high = normal.cdf(ends)
-        if atoms := np.average(high - low, weights=weight) > ATOMS:
-            bins, edges = self._bins, normal.cdf((self.edges[:, None] - location) / scale)
+        residual, normal = self.target[0] - location, ResidualDensity.normal(len(location))
+        scale = _root_mean_square(residual, weight) * np.ones_like(location)
+        low, high = normal.cdf((self.interval - location) / scale)
+        indices, layers = [location], {}
+        if np.average(high - low, weights=weight) > ATOMS:  # bins of the label itself do it all
+            name, bins, edges = (
+                "atoms",
+                self._bins,
+                normal.cdf((self.edges[:, None] - location) / scale),
+            )
         else:
-            low, high = ResidualDensity.fit(residual / scale, folds).cdf(ends)
+            size = np.abs(residual) / np.float32(
+                np.average(np.abs(residual), weights=weight) + 1e-6
+            )
+            spread, flat = _Spread(np.maximum(size, MIN_SCALE)), np.zeros_like(self.target)
+            layers["scale"] = regress(spread, flat, indices, earlier.get("scale"))
+            if (log_scale := layers["scale"]) is not None:
+                scale = bounded_exp(log_scale[0])
+                scale *= _root_mean_square(residual / scale, weight)
+                indices.append(scale)
+            density = ResidualDensity.fit(residual / scale, folds)
+            low, high = density.cdf((self.interval - location) / scale)
             edges = BIN_QUANTILES[np.minimum(BIN_QUANTILES, 1 - BIN_QUANTILES) * len(low) > 5, None]
-            bins = Multiclass(np.searchsorted(edges[:, 0], (low + high) / 2), len(edges) + 1)
+            name, bins = (
+                "shape",
+                Multiclass(np.searchsorted(edges[:, 0], (low + high) / 2), len(edges) + 1),
+            )
         loss = np.log(self.mass / np.maximum(high - low, 1e-300))
         chances = np.maximum(np.diff(edges, axis=0, prepend=0, append=1), 1e-12)
-        start, name = np.log(chances, dtype=np.float32) + flat, "atoms" if atoms else "shape"
-        indices = [location] if log_scale is None else [location, scale]
-        shape = regress(bins, start, indices, earlier.get(name)) if len(edges) else None
-        if shape is not None:
-            loss += bins.pointwise(start + shape, weight) - bins.pointwise(start, weight)
-        return HeldOut(location[None], loss, scale, {"scale": log_scale, name: shape})
+        start = np.log(chances, dtype=np.float32) + np.zeros_like(location)
+        layers[name] = regress(bins, start, indices, earlier.get(name)) if len(edges) else None
+        if (change := layers[name]) is not None:
+            loss += bins.pointwise(start + change, weight) - bins.pointwise(start, weight)
+        return HeldOut(location[None], loss, scale, layers)
 
     def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
         """The location; the scale; and the shape, by skewness, the centre and the two far tails."""
+        assert held_out.scale is not None
         residual = (self.target[0] - held_out.margin[0]) / held_out.scale
         clipped = np.clip(residual, -WINSOR, WINSOR)
         # Rows with a small scale say more of the location, as in weighted least squares.
@@ -127,6 +140,10 @@ class _Spread(Label):
 
     def curvature(self, mean: Array) -> Array:
         return -mean
+
+
+def _root_mean_square(values: Array, weight: Array) -> np.float32:
+    return np.float32(np.sqrt(np.average(values**2, weights=weight) + 1e-12))
 
 
 def _bin_edges(ends: Array, rows_below: Array) -> Array:

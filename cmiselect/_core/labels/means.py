@@ -26,7 +26,6 @@ class _Mean(Label):
     unit: float = 1.0
 
     def rescale(self, values: Array) -> Array:
-        """Put values of the label on the scale of the target."""
         return values / self.unit - self.centre / self.unit
 
     @cached

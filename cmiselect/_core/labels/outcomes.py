@@ -91,7 +91,7 @@ class Pooled:
         values, weight = self._standardised, self.weight.astype(np.float32)
         scored = np.sort(values[weight > 0])
         # Bins at one standard deviation as well, for a label that is nearly always the same value.
-        edges = np.append(scored[(QUANTILES * len(scored)).astype(int)], np.float32([-1, 1]))
+        edges = np.append(scored[(QUANTILES * len(scored)).astype(int)], np.array([-1, 1], "f"))
         bins = np.add.reduce(values > edges[:, None], dtype=np.uint8).astype(np.intp)
         mass, sums = np.bincount(bins, weight), np.bincount(bins, weight * values)
         observed, used = np.maximum(np.cumsum(mass > 0) - 1, 0)[bins], mass > 0

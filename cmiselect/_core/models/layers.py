@@ -56,9 +56,9 @@ class LayerModel:
     def _significant(
         self, derivatives: tuple[Array, Array], indices: list[Array], weight: Array
     ) -> tuple[list[float], list[Array]]:
-        """The strengths and terms of the columns and indices that pass the test, strongest first."""
+        """The strengths and terms of the columns and indices that pass the test, best first."""
         gradient, curvature = derivatives
-        # The larger of the model's variance and the residuals' own keeps a rare bin's test honest.
+        # The larger of two estimates of the variance keeps a rare bin's test honest.
         variance = np.maximum(curvature @ weight, np.einsum("on,on->o", gradient, gradient))
         gradient = gradient / np.sqrt(variance / len(weight) + 1e-30)[:, None]
         coded = [self.sample.coded(j) for j in Stack(self.linear).usable(self.sample, self.columns)]

@@ -12,10 +12,9 @@ from cmiselect._core.projection import gram, inverse_root
 from cmiselect._core.runtime.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
-# Stop once an iteration gains less than this many nats per fold, for the root of each output, over all its rows.
-TOLERANCE = 0.5
-# Or less than this share of what was gained, and of the loss that is left.
-PROGRESS = 0.01
+# Stop once an iteration gains less than this many nats per fold, times the root of the number of
+# outputs, plus that share of what was gained or of the loss that is left.
+TOLERANCE, PROGRESS = 0.5, 0.01
 # A step that raises the objective by more than rounding could is shortened, a few times at most.
 ROUNDING, SHORTEN, MAX_BACKTRACKS = 1e-4, 4, 6
 TINY = 1e-20
@@ -87,8 +86,9 @@ def _descend(
         losses, mean = label.pointwise_and_mean(margin, weight)
         return (losses[..., None, :] @ weight[..., None])[..., 0, 0], mean
 
-    coef = direction = np.zeros((*shape, penalty.shape[-1]), np.float32)
-    last_gradient, last_slope = coef, np.full(shape[:2], np.inf, np.float32)
+    coef: Array = np.zeros((*shape, penalty.shape[-1]), np.float32)
+    direction, last_gradient = coef, coef
+    last_slope: Array = np.full(shape[:2], np.inf, np.float32)
     margin = np.broadcast_to(start, (*shape, weight.shape[1])).copy()
     at_start, mean = evaluate(margin[:1])
     value, total = at_start, weight.sum(axis=1)

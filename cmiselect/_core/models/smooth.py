@@ -86,7 +86,7 @@ def _curves_and_products(
             if wanted.any():
                 add(column.trend * other.trend, np.array([PRODUCT_PENALTY * n_products]), wanted)
     bent = rank < CUBIC_COLUMNS
-    for i, k in permutations(np.flatnonzero(bent.any(axis=0) & (not old)), 2):
+    for i, k in permutations(np.flatnonzero(bent.any(axis=0) & (not old)).tolist(), 2):
         if (wanted := bent[:, i] & bent[:, k]).any() and new[k].bend.any():
             add(new[i].trend * new[k].bend, np.array([2 * PRODUCT_PENALTY * n_products]), wanted)
     return terms, np.hstack(penalties)

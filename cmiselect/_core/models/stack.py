@@ -33,7 +33,7 @@ class Stack:
 
     def usable(self, sample: Sample, columns: Columns) -> Columns:
         """The columns that make a difference, in an order that depends on their contents alone."""
-        marks = [(sample.coded(j).signature, j) for j in sample.varying(columns)]
+        marks = [(sample.signature(j), j) for j in sample.varying(columns)]
         if not self.linear:  # trees and curves gain nothing from a monotone copy
             marks = list(dict(reversed(marks)).items())
         return tuple(j for _, j in sorted(marks, key=lambda mark: mark[0]))

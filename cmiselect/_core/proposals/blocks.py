@@ -37,6 +37,10 @@ class Block:
     starts: Array  # where each bin's rows start
     left_out: Array
 
+    @property
+    def n_rows(self) -> int:
+        return int(self.count[0].sum())
+
     def correlate(self, vectors: Array, totals: Array) -> Array:
         """The terms' products with vectors (rows, m) whose totals are given: (2, columns, m)."""
         sums = self.terms @ vectors + self.offset[:, None] * totals
@@ -45,13 +49,14 @@ class Block:
     def dense_terms(self, wanted: Array) -> Array:
         """The terms of the columns that a mask picks: (2, columns, rows)."""
         picked = np.flatnonzero(np.tile(wanted, 2))
-        terms = self.terms[picked].toarray() if sparse.issparse(self.terms) else self.terms[picked]
+        terms: Any = self.terms[picked]
+        terms = terms.toarray() if sparse.issparse(terms) else terms
         return (terms + self.offset[picked, None]).reshape(2, -1, terms.shape[1])
 
     @property
     def flags(self) -> sparse.csr_array:
         """A flag for each bin of each column, but for those that are left out."""
-        ones, shape = np.ones(len(self.rows), np.float32), (self.count.size, self.terms.shape[1])
+        ones, shape = np.ones(len(self.rows), np.float32), (self.count.size, self.n_rows)
         return sparse.csr_array((ones, self.rows, self.starts), shape=shape)
 
     def bin_sums(self, vectors: Array, totals: Array) -> Array:
@@ -63,7 +68,7 @@ class Block:
 
     def codes(self, wanted: Array) -> Array:
         """The bin of each row in the columns that a mask picks: (columns, rows)."""
-        n_rows, size = self.terms.shape[1], np.diff(self.starts).reshape(self.count.shape)
+        n_rows, size = self.n_rows, np.diff(self.starts).reshape(self.count.shape)
         codes = np.repeat(self.left_out[wanted, None].astype(np.float32), n_rows, axis=1)
         rows, size = self.rows[np.repeat(wanted, size.sum(axis=1))], size[wanted]
         column, code = (np.repeat(part, size.ravel()) for part in np.indices(size.shape))

@@ -75,7 +75,7 @@ class Collinear:
 
 def pairable(blocks: list[Block], priority: Array) -> Array:
     """The columns that have a finite priority and vary enough to be paired, highest first."""
-    n_rows = blocks[0].terms.shape[1]
+    n_rows = blocks[0].n_rows
     support = n_rows - by_column(blocks, [block.count.max(axis=1) for block in blocks])
     wanted = support[: len(priority)] >= max(MIN_SUPPORT, MIN_SUPPORT_SHARE * n_rows)
     wanted &= np.isfinite(priority)
@@ -85,7 +85,7 @@ def pairable(blocks: list[Block], priority: Array) -> Array:
 def scan_products(
     sample: Sample, blocks: list[Block], columns: Array, residuals: Array
 ) -> PairScan:
-    """Score the products of all pairs of columns, or of as many of the first as the budget allows."""
+    """Score the products of all pairs of columns, or of as many as the budget allows."""
     n_rows, n_columns = sample.n_rows, len(columns)
     n_kept = min(n_rows, max(int(2 * PAIR_BUDGET / n_columns**2), MIN_ROWS))
     columns = columns[: int(np.sqrt(2 * PAIR_BUDGET / max(n_kept, OVERHEAD_ROWS)))]

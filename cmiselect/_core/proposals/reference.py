@@ -84,11 +84,13 @@ def _fit(
         changes.append(joined(batches))
         gains[0, columns] = sum(importance(batch.booster) for batch in batches) / len(prior)
         without, margins = margins, stacked(changes, label, folds)
-        none, some, best = (_loss(label, folds, own) for own in (prior, without, margins))
+        none, some, least = (_loss(label, folds, own) for own in (prior, without, margins))
         # What the trees add to the linear models is shared out by the columns' gains in them.
-        added = (some - best) * gains[0] / (gains[0].sum() + 1e-30)
-        nat = label.dispersion(best / folds.n_scored)
-        gains[1] = added > max(MIN_IMPORTANCE * (none - best), MIN_NATS * nat)
+        added = (some - least) * gains[0] / (gains[0].sum() + 1e-30)
+        nat = label.dispersion(least / folds.n_scored)
+        gains[1] = added > max(MIN_IMPORTANCE * (none - least), MIN_NATS * nat)
+        if allowed.sum() > prior.shape[2]:  # the choice of their columns flatters the trees
+            return without, gains
     return margins, gains
 
 
@@ -124,20 +126,20 @@ class _Terms:
 
     def __init__(self, blocks: list[Block], allowed: Array) -> None:
         self.parts: list[tuple[Any, Array]] = []  # each a matrix, and what its rows lack
-        owners = [np.empty(0, int)]
+        owners, self.n_rows = [np.empty(0, int)], blocks[0].n_rows
         for block in blocks:
-            wanted, n_rows = allowed[block.columns], block.terms.shape[1]
+            wanted = allowed[block.columns]
             if len(numbers := np.flatnonzero(wanted & ~block.categorical)):
                 whole = len(numbers) == len(wanted)
                 picked = slice(len(wanted)) if whole else numbers
                 self.parts.append((block.terms[picked], block.offset[picked]))
                 owners.append(block.columns[numbers])
-            size = np.diff(block.starts).reshape(block.count.shape)
+            size: Array = np.diff(block.starts).reshape(block.count.shape)
             if len(levels := np.flatnonzero(size * (wanted & block.categorical)[:, None])):
-                share = (size.ravel()[levels] / n_rows).astype(np.float32)
+                share = (size.ravel()[levels] / self.n_rows).astype(np.float32)
                 self.parts.append((2 * block.flags[levels], -2 * share))
                 owners.append(block.columns[levels // size.shape[1]])
-        self.owner, self.n_rows = np.concatenate(owners), blocks[0].terms.shape[1]
+        self.owner = np.concatenate(owners)
 
     def correlate(self, stack: Array) -> Array:
         vectors, totals = as_vectors([stack.reshape(-1, self.n_rows)])
@@ -159,7 +161,7 @@ def _tree_input(blocks: list[Block], columns: Array) -> Any:
     categorical = by_column(blocks, [block.categorical for block in blocks])
     place = np.full(len(categorical), -1)
     place[columns] = np.arange(len(columns))
-    codes = np.empty((len(columns), blocks[0].terms.shape[1]), np.float32)
+    codes = np.empty((len(columns), blocks[0].n_rows), np.float32)
     for block in blocks:
         if (wanted := place[block.columns] >= 0).any():
             codes[place[block.columns[wanted]]] = block.codes(wanted)

@@ -8,10 +8,10 @@ import numpy as np
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Identity, Within
-from cmiselect._core.data.sample import Columns, Sample
+from cmiselect._core.data.sample import Columns, Sample, fixed_effects
 from cmiselect._core.labels.outcomes import winsorised
 from cmiselect._core.models.stack import first_and_last
-from cmiselect._core.projection import orthonormal
+from cmiselect._core.projection import Span, orthonormal
 
 # This many of the first and of the last selected columns are regressed out.
 CONTEXT = 8
@@ -35,7 +35,7 @@ class Context:
         return cls(
             columns,
             orthonormal(terms, np.ones(sample.n_rows, np.float32)),
-            Within([sample.coded(j).levels for j in sample.strata(columns)]),
+            fixed_effects(coded),
             sample.dependence.views[0],
             linear,
         )
@@ -49,11 +49,14 @@ class Context:
 
         A column's score is its product with the mapped innovations.
         """
-        operator = self.view.of_residuals(residuals[0])
-        innovations = self.within(operator(self.outside(residuals)))
-        if not isinstance(operator, Identity):
-            innovations = winsorised(innovations, residuals.any(axis=0))
-        return innovations, lambda own: self.outside(operator.transposed(self.within(own)))
+        operator, within = self.view.of_residuals(residuals[0]), self.within
+        if isinstance(operator, Identity) and not within.n_effects:
+            return self.outside(residuals), self.outside
+        # As in generalised least squares, the selected columns are filtered before they go.
+        span = Span([within(operator(self.basis[1:]))], np.ones_like(self.basis[0]))
+        scored = np.asarray(residuals.any(axis=0))
+        innovations = span.outside(winsorised(within(operator(residuals)), scored))
+        return innovations, lambda own: operator.transposed(within(span.outside(own)))
 
     def whitened(self, residuals: Array) -> Array:
         """The vectors whose products with a column are its scores."""

@@ -120,7 +120,7 @@ class Shortlist:
         """The feature to take when no gain stands out from luck, after picks that gained some nats.
 
         It is the best of those through which the reference model's trees gain, if any is left.
-        Otherwise columns are scored against the mean of the label and the reference model's predictions,
+        Otherwise columns are scored against the mean of the label and that model's predictions,
         which has less noise. The fewer nats the picks rest on, the less of them is taken out of
         it, as a column that confirms them is then a better bet than the luckiest new one.
         """

@@ -6,7 +6,7 @@ import numpy as np
 
 from cmiselect._core.data.operators import Identity
 from cmiselect._core.data.sample import Columns
-from cmiselect._core.independence.adjust import Regression
+from cmiselect._core.independence.adjust import ROWS_PER_TERM, Regression
 from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.search.forward import Forward
@@ -30,7 +30,7 @@ def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
 
     found = pvalues(kept)
     failures = [f for f in kept if found[f] > level and f not in forward.include]
-    for i, feature in enumerate(sorted(reversed(failures), key=lambda f: -found[f])):
+    for i, feature in enumerate(sorted(failures, key=found.__getitem__)[::-1]):
         if i:
             found |= pvalues([feature])
         if found[feature] > level:
@@ -47,15 +47,15 @@ def pvalue_given(
 
 
 def projected(problem: Problem, fit: CrossFit, columns: Columns) -> CrossFit:
-    """A cheap stand-in for a refit: the held-out predictions, regressed on some of their columns."""
+    """A cheap stand-in for a refit: the held-out margins, regressed on some of their columns."""
     sample, held_out = problem.sample, []
     weight = sample.folds.scored_weight.astype(np.float32)
-    for (label, earlier), own in zip(problem.outputs, fit.held_out, strict=True):
+    for (_, earlier), own in zip(problem.outputs, fit.held_out, strict=True):
         coded = [sample.coded(j) for j in sample.varying(columns + earlier)]
         regression = Regression(coded, weight, Identity())
         span = regression.span
         if coded and not problem.model.linear:
             bent = regression.relevance(own.margin[0], span.outside(own.margin[0]))[1]
-            span = span.extended(regression.curves(bent, sample.n_rows // 8))
+            span = span.extended(regression.curves(bent, sample.n_rows // ROWS_PER_TERM))
         held_out.append(replace(own, margin=own.margin - span.outside(own.margin)))
     return CrossFit(columns, (), tuple(held_out))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.models.crossfit import CrossFit, Gain, Problem
 from cmiselect._core.proposals.shortlist import Features, Proposal, Shortlist
 from cmiselect._core.proposals.survey import Survey
-from cmiselect._core.runtime.cluster import mapper
+from cmiselect._core.runtime.cluster import Map, mapper
 from cmiselect._core.search.path import Path, Pick, Untested, flatten
 
 # Gains within this many nats over all rows are tied, as a cross-fit has about that much noise of
@@ -110,29 +111,31 @@ class Forward:
 
     def add(self, path: Path, trial: Trial, correction: float, known: float | None = None) -> Path:
         """The path with a trial's features. Their p-value is multiplied by ``correction``."""
-        problem, fits, since_refit = self.problem, [trial.before], path.since_refit
-        for feature in trial.features[:-1]:
+        problem, features = self.problem, trial.features
+        last, since_refit = self._refreshed(path, trial)
+        fits = [trial.before]
+        for feature in features[:-1]:
             fits.append(with_columns(problem, fits[-1], *self._how(feature))[1])
-        fits.append(trial.after)
-        if trial.before.columns and not self.exhaustive and problem.model.runs:
-            since_refit += trial.gain.value
-            outgrown = since_refit > REFIT_SHARE * (path.total_gain + trial.gain.value)
-            if outgrown and self.nats(trial) > TIED_NATS:
-                fits[-1] = min(problem.refit(trial.after.columns), fits[-1], key=problem.mean_loss)
-                since_refit = 0.0
-        picks, corrected = [], None if known is None else min(known * correction, 1.0)
-        for feature, before, after in zip(trial.features, fits, fits[1:], strict=False):
+        picks, corrected = path.picks, None if known is None else min(known * correction, 1.0)
+        for i, (before, after) in enumerate(pairwise([*fits, last])):
             gain, loss = problem.gain(before, after), problem.mean_loss(after)
-            partner = (
-                _other([(own,) for own in trial.features], (feature,)) if len(fits) == 3 else None
-            )
-            picks.append(
-                Pick(feature, gain.value, gain.se, loss, corrected, trial.runner_up, partner)
-            )
-        test = Untested(len(path.picks), path.fit.scores_only(), trial.features, correction)
+            partner = features[1 - i] if len(features) == 2 else None
+            found = (gain.value, gain.se, loss, corrected, trial.runner_up, partner)
+            picks += (Pick(features[i], *found),)
+        test = Untested(len(path.picks), path.fit.scores_only(), features, correction)
         untested = path.untested + (test,) * (known is None)
-        picks = (*path.picks, *picks)
-        return Path(fits[-1], picks, untested, since_refit, path.stalled, path.note, path.last_nats)
+        return Path(last, picks, untested, since_refit, path.stalled, path.note, path.last_nats)
+
+    def _refreshed(self, path: Path, trial: Trial) -> tuple[CrossFit, float]:
+        """A trial's cross-fit, or a refit if one is due and better; and the gain since a refit."""
+        if self.exhaustive or not (self.problem.model.runs and trial.before.columns):
+            return trial.after, 0.0
+        since_refit = path.since_refit + trial.gain.value
+        due = since_refit > REFIT_SHARE * (path.total_gain + trial.gain.value)
+        if not due or self.nats(trial) < TIED_NATS + math.log(max(trial.rivals, 1)):
+            return trial.after, since_refit
+        refit = self.problem.refit(trial.after.columns)
+        return min(refit, trial.after, key=self.problem.mean_loss), 0.0
 
     def follow(self, features: list[Columns]) -> Path:
         """The path that takes these features in turn."""
@@ -173,7 +176,7 @@ class Forward:
         return self.surveyor()
 
     @cached
-    def map(self) -> Callable[..., list]:
+    def map(self) -> Map:
         return mapper(self.problem)
 
 

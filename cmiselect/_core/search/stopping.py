@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cmiselect._core.data.sample import Columns
+from cmiselect._core.data.sample import Columns, is_strata
 from cmiselect._core.independence.joint import joint_pvalue
 from cmiselect._core.search.backward import prune
 from cmiselect._core.search.judges import JOINT_SHARE, AlwaysOn, Proof
@@ -124,22 +124,27 @@ class Sufficient(Significant):
     def _rest_matters(self, walk: Walk, path: Path) -> bool:
         """The joint test decides, unless the picks are far ahead of the reference or far behind.
 
-        With few rows the picks soak up so much luck that the test has no power left.
+        With few rows the test has little power, above all once the picks have soaked up some
+        luck, so the reference model's loss counts too. It does not where rows share an effect,
+        which any column would help it to learn.
         """
-        problem = walk.forward.problem
-        n_rows, level = problem.sample.folds.n_scored, self.alpha * JOINT_SHARE
+        problem, level = walk.forward.problem, self.alpha * JOINT_SHARE
+        sample, n_rows = problem.sample, problem.sample.folds.n_scored
         if len(path.picks) == len(walk.forward.include):
             gain = problem.gain(path.fit, walk.forward.survey.reference.fit)
             # Each row trains the models that score the others, which doubles a likelihood ratio.
-            predicts = gain.value * n_rows > -2 * math.log(level) and gain.value > 2 * gain.se
-            return predicts or self._rest_adds(walk, path, level)
-        behind, gained = self._behind(walk, path), path.total_gain
-        if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
-            return False
-        far = FAR_BEHIND * min(gained, abs(path.picks[-1].loss))
-        return behind > far or self._rest_adds(walk, path, self.alpha)
+            far_behind = gain.value > max(-2 * math.log(level) / n_rows, 2 * gain.se)
+        else:
+            behind, gained = self._behind(walk, path), path.total_gain
+            if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
+                return False
+            far_behind = behind > FAR_BEHIND * min(gained, abs(path.picks[-1].loss))
+        strata = any(is_strata(sample.coded(j)) for j in path.fit.columns)
+        trusted = sample.dependence.clusters is None and not strata
+        return (trusted and far_behind) or self._rest_adds(walk, path, level)
 
     def _extend(self, walk: Walk, path: Path) -> tuple[Path, str]:
+        """Go on until the honest loss matches or stops falling, and the rest adds nothing."""
         forward, n_proved = walk.forward, len(path.picks)
         sample, judge = forward.problem.sample, AlwaysOn(forward)
         charge = OPTIMISM * math.log(len(forward.features.members)) / sample.folds.n_scored
@@ -161,25 +166,16 @@ class Sufficient(Significant):
                 return before, matched
             if behind < least:
                 least, since = behind, depth
-            if least <= 0 or depth - since >= PATIENCE:
-                if (
-                    little
-                    or 2 * depth > sample.n_rows
-                    or not self._rest_adds(walk, path, LENIENT_LEVEL)
-                ):
-                    return (
-                        path,
-                        matched if least <= 0 else "Further features gained no more than luck.",
-                    )
+            done = least <= 0 or depth - since >= PATIENCE
+            spent = little or 2 * depth > sample.n_rows
+            if done and (spent or not self._rest_adds(walk, path, LENIENT_LEVEL)):
+                return path, matched if least <= 0 else "Further features gained no more than luck."
 
     def _rest_adds(self, walk: Walk, path: Path, level: float) -> bool:
-        forward = walk.forward
-        allowed = forward.shortlist(path).allowed
-        if not allowed.any():
-            return False
-        return (
-            joint_pvalue(forward.problem, forward.survey.blocks, path.fit, allowed, level) <= level
-        )
+        """Whether the joint test finds that the columns that are left add anything."""
+        forward, allowed = walk.forward, walk.forward.shortlist(path).allowed
+        arguments = (forward.problem, forward.survey.blocks, path.fit, allowed, level)
+        return bool(allowed.any()) and joint_pvalue(*arguments) <= level
 
     def _behind(self, walk: Walk, path: Path) -> float:
         """The shortfall, with an allowance for what the reference model pays for its columns.
