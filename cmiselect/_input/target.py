@@ -160,9 +160,9 @@ def _declared_order(y: Any) -> Array | None:
     if getattr(y, "ordered", False):  # a pandas Categorical
         return np.asarray(y.codes)
     series = as_vector(y)
-    if not isinstance(series, nw.Series) or not nw.is_ordered_categorical(series):
+    if not (isinstance(series, nw.Series) and isinstance(dtype := series.dtype, nw.Enum)):
         return None
-    place = {level: i for i, level in enumerate(series.cat.get_categories().to_list())}
+    place = {level: i for i, level in enumerate(dtype.categories)}
     return np.array([place.get(label, -1) for label in series.to_list()])
 
 

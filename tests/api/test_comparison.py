@@ -82,3 +82,14 @@ def test_copied_rows_give_no_weights_to_a_scorer(numbers):
     X, y = (values[rows] for values in numbers)
     result = compare_with_auc(X, y, max_features=1, scoring=lambda model, X, y: len(y))
     assert result.curve["cmi_score"].tolist() == [120]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda y: y * 1e-5, lambda y: y + 1e8, lambda y: np.append(9999, y[1:])]
+)
+def test_the_scale_of_a_continuous_label_does_not_matter(rng, change):
+    X = rng.normal(size=(600, 3))
+    y = X[:, 0] + 0.9 * rng.normal(size=600)
+    before, after = (compare_with_auc(X, own, max_features=1, cv=3) for own in (y, change(y)))
+    assert after.curve["cmi_score"][0] == pytest.approx(before.curve["cmi_score"][0], abs=0.03)
+    assert after.curve["cmi_score"][0] > 0.45

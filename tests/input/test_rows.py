@@ -16,6 +16,7 @@ from xgboost import XGBClassifier
 
 from cmiselect import CMISelector, InfoGainSplitter, information_gain, marginal_auc
 from cmiselect import conditional_mutual_info as cmi
+from tests.rates import assert_at_most
 
 pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
 
@@ -127,6 +128,11 @@ def test_too_many_folds_are_refused(rng):
         cmi(*rng.normal(size=(2, 10_000)), cv=LeaveOneOut())
 
 
+def test_the_limit_on_folds_counts_classes(rng):
+    with pytest.raises(ValueError, match="at most 30 folds"):
+        cmi(rng.normal(size=5000), (np.arange(5000) % 100).astype(str).astype(object) + "a", cv=50)
+
+
 def test_sorted_rows_are_shuffled(rng):
     x = np.sort(rng.normal(size=1000))
     assert cmi(x, x + 0.5 * rng.normal(size=1000)).value == pytest.approx(0.8, abs=0.08)
@@ -191,7 +197,7 @@ def test_oversampled_noise_is_not_selected(rng, cv):
         X, y = rng.normal(size=(500, 20)), np.arange(500) < 40
         rows = np.append(np.arange(500), rng.integers(40, size=420))
         false += CMISelector("significant", cv=cv).fit(X[rows], y[rows]).selected_.size
-    assert false <= 0.05 * 40
+    assert_at_most(false, 40, 0.05)
 
 
 @pytest.mark.parametrize("columns", [3, 8])

@@ -32,7 +32,7 @@ class View:
     share: float = 1.0  # of a test's level
     clusters: Array | None = None
     of_residuals: Callable[[Array], Operator] = Identity
-    of_candidate: Callable[[Array, Array], Operator] = Identity
+    of_candidate: Callable[[Array, Array], Operator | None] = Identity  # None if it has no use
 
 
 @dataclass(frozen=True)
@@ -103,17 +103,21 @@ class Serial(Dependence):
             Series(self.clusters).elapsed * np.sqrt(len(self.stretch)),
         )
 
-        def of_candidate(values: Array, residuals: Array) -> Operator:
+        def innovations(values: Array, residuals: Array) -> Operator | None:
             own = Filter.fit(series, values)
-            # A calendar has no innovations, so it takes the residuals' (Cochrane and Orcutt).
-            return Filter.fit(series, residuals, max_order=1) if own.deterministic else own
+            return None if own.deterministic else own
 
+        def fixed(values: Array, residuals: Array) -> Operator | None:
+            return first_order(residuals) if Filter.fit(series, values).deterministic else None
+
+        first_order, blocks = partial(Filter.fit, series, max_order=1), time.astype(int)
         views = [
-            View(0.75, (SHORTER * time).astype(int), partial(Filter.fit, series), of_candidate),
+            View(0.75, (SHORTER * time).astype(int), partial(Filter.fit, series), innovations),
+            # A calendar has no innovations, and a long filter would erase its effect. Both sides
+            # get a short one (Cochrane and Orcutt).
+            View(0.9, blocks, first_order, fixed),
             # A lag of the label shares no innovation with it, but with its recent past.
-            View(
-                0.15, time.astype(int), partial(Filter.fit, series, horizon=HORIZON), of_candidate
-            ),
+            View(0.15, blocks, partial(Filter.fit, series, horizon=HORIZON), innovations),
         ]
         if len(np.unique(self.clusters)) < MIN_CLUSTERS:
             return views

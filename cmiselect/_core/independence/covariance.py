@@ -15,7 +15,7 @@ from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.operators import Between, Identity, Within
+from cmiselect._core.data.operators import Between, Identity, Operator, Within
 from cmiselect._core.data.sample import fixed_effects, is_strata
 from cmiselect._core.independence.adjust import Adjuster, Regression
 from cmiselect._core.independence.combine import OVERWHELMING, combine, least_of
@@ -61,6 +61,12 @@ class CovarianceTest:
             pvalues.append((share, pvalue))
         return combine(pvalues)
 
+    @cached
+    def operator(self) -> Operator | None:
+        """What the view does to the candidate's side; None if the view does not suit it."""
+        residuals = self.aspects[0][1].residuals
+        return self.view.of_candidate(_summary(self.new[0], residuals), residuals[0])
+
     def _confirmed(self, sums: ResidualSums, family: Family) -> float:
         """The p-value with the residuals' own tails, and in contrast with neighbouring rows."""
         terms = family.terms(any(adjuster.related for adjuster in self._adjusters))
@@ -104,7 +110,7 @@ class CovarianceTest:
         weight = sums.curvature + WEIGHT_FLOOR * sums.curvature.mean() * (sums.outcomes.weight > 0)
         weight = (weight / (weight.mean() + 1e-30) + 1e-12).astype(np.float32)
         summaries = [_summary(column, sums.residual) for column in self.new]
-        operator = self.view.of_candidate(summaries[0], sums.residual[0])
+        operator = self.operator or Identity()
         given = [column for column in self.given if not is_strata(column)]
         regression = Regression(given, weight, lambda terms: self._within(operator(terms)))
         return [Adjuster(regression, own, not self.linear, self.view.clusters) for own in summaries]

@@ -58,4 +58,5 @@ def _parts(
         given = coded(fit.columns + earlier)
         for view in views:
             test = CovarianceTest(aspects, given, coded(new), view, problem.model.linear)
-            yield view.share / len(problem.outputs), test.pvalue(min(doubt, DOUBT))
+            if test.operator is not None:
+                yield view.share / len(problem.outputs), test.pvalue(min(doubt, DOUBT))

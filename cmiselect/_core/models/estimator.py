@@ -52,7 +52,7 @@ class Estimator:
 
         def predict(fold: int) -> Array:
             train, test = np.flatnonzero(folds.train[fold]), np.flatnonzero(folds.test[fold])
-            mean = label.mean(prior[fold], folds.weight)
+            mean = label.mean(prior[fold], folds.weight).copy()
             if np.ptp(label.y[train]) > 0:
                 mean[:, test] = self._predict(X, label, train, test, folds.train_weight[fold])
             return mean

@@ -29,7 +29,7 @@ MIN_PROGRESS = 0.01
 # A label's scale and shape are looked for in this many columns.
 LAYER_COLUMNS = 12
 # Trees count for a column if they add this many nats through it, and that share of all the gain.
-MIN_NATS, MIN_IMPORTANCE = 3.0, 0.005
+MIN_NATS, MIN_IMPORTANCE = 1.5, 0.002
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """The screen: a score for every column, which is about twice the nats that it would gain in all."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
+from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.independence.combine import cauchy
 from cmiselect._core.models.crossfit import CrossFit, Problem
@@ -26,17 +28,29 @@ class Scores(NamedTuple):
 
 
 def screen(problem: Problem, blocks: list[Block], fit: CrossFit) -> Scores:
-    """Score the feature columns against a cross-fit's residuals, summed over the outputs."""
-    read = partial(scores_of, problem.model.linear)
-    scores = np.array([over_blocks(blocks, read, own) for own in _by_output(problem, fit)])
-    scores = np.minimum(scores.max(axis=0), 0) + np.maximum(scores, 0).sum(axis=0)
-    return Scores(*scores[:, : problem.n_columns])
+    """Score the feature columns against a cross-fit's residuals, summed over the outputs.
+
+    If the rows can be seen in several views, the score alone comes from the second.
+    """
+    read, found = partial(scores_of, problem.model.linear), []
+    for view in problem.sample.dependence.views[:2]:
+        scores = np.array(
+            [over_blocks(blocks, read, own) for own in _by_output(problem, fit, view)]
+        )
+        scores = np.minimum(scores.max(axis=0), 0) + np.maximum(scores, 0).sum(axis=0)
+        found.append(scores[:, : problem.n_columns])
+    return Scores(found[-1][0], found[0][1])
 
 
 def screen_pvalues(problem: Problem, blocks: list[Block], fit: CrossFit) -> Array:
     """Rough p-values for the feature columns, which trust the model and the chi-square law."""
     read = partial(_pvalues_of, problem.model.linear)
-    found = np.array([over_blocks(blocks, read, own) for own in _by_output(problem, fit)])
+    found = np.array(
+        [
+            over_blocks(blocks, read, own)
+            for own in _by_output(problem, fit, problem.sample.dependence.views[0])
+        ]
+    )
     return cauchy(np.ones(len(found)), found)[: problem.n_columns]
 
 
@@ -61,11 +75,15 @@ def novelty(blocks: list[Block], trends: Array) -> Array:
     return np.maximum(1 - squares, 0)
 
 
-def _by_output(problem: Problem, fit: CrossFit) -> Iterator[Callable[[Block], Statistics]]:
+def _by_output(
+    problem: Problem, fit: CrossFit, view: View
+) -> Iterator[Callable[[Block], Statistics]]:
     sample = problem.sample
     weight = sample.folds.scored_weight.astype(np.float32)
     for (label, earlier), held_out in zip(problem.outputs, fit.held_out, strict=True):
-        context = Context.of(sample, fit.columns + earlier, problem.model.linear)
+        context = replace(
+            Context.of(sample, fit.columns + earlier, problem.model.linear), view=view
+        )
         main, *rest = (outcomes for _, outcomes in label.aspects(held_out, weight))
         further = [outcomes.residuals for outcomes in rest]
         yield block_statistics(sample, context, main.residuals, main.variance.mean(axis=0), further)

@@ -10,8 +10,9 @@ from cmiselect._core.proposals.shortlist import Proposal, Shortlist
 from cmiselect._core.search.forward import Forward, Trial
 from cmiselect._core.search.path import Path, flatten
 
-# The shares of alpha that go to single features, to pairs, and to the rest together.
-SINGLE_SHARE, PAIR_SHARE, JOINT_SHARE = 0.5, 0.1, 0.4
+# The shares of alpha that go to single features, to pairs, and to the rest together. What is
+# left covers the comparison with the reference model.
+SINGLE_SHARE, PAIR_SHARE, JOINT_SHARE = 0.5, 0.1, 0.3
 # Without a test, a gain must beat the expected maximum under the null by this many nats.
 DECISIVE_NATS = 6.0
 

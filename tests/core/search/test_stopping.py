@@ -1,4 +1,4 @@
-"""The default selector: what it keeps, what it drops, and what it sees."""
+"""The stop at what can be proved: what it keeps, what it drops, and what it sees."""
 
 import numpy as np
 import pandas as pd
@@ -7,30 +7,18 @@ import pytest
 from benchmarks import laws
 from cmiselect import CMISelector, conditional_mutual_info
 from cmiselect._core.proposals import pairs
+from tests.rates import assert_at_most, select
 
 pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
 
 
-@pytest.mark.parametrize("law", laws.STOPPING_LAWS, ids=lambda law: law.__name__)
-def test_true_columns_are_kept_and_useless_ones_are_not(law):
-    false = found = 0
-    for seed in range(4):
-        sample = law(np.random.default_rng(seed))
-        selected = CMISelector("significant").fit(sample.X, sample.y, **sample.fit_params).selected_
-        false += (selected >= sample.n_true).any()
-        found += (selected < sample.n_true).sum()
-    assert false <= 1
-    assert found >= 0.85 * 4 * sample.n_true
-
-
-def test_pvalues_hold_their_level_for_a_dependent_column():
-    pvalues = []
-    for seed in range(100):
-        z, own, error = np.random.default_rng(seed).normal(size=(3, 400))
-        y = np.sin(2 * z) + 0.1 * np.exp(z) * error
-        pvalues.append(conditional_mutual_info(z + 0.3 * own, y, given=z).pvalue)
-    assert np.mean(np.less(pvalues, 0.1)) <= 0.15
-    assert min(pvalues) > 1e-3
+def test_true_columns_are_kept_and_useless_ones_are_not():
+    """Over all the laws together, a rate of false picks of 15% would nearly always show."""
+    results = {law.__name__: select(law, range(5)) for law in laws.STOPPING_LAWS}
+    false, found = np.hstack(list(results.values()))
+    assert_at_most(false.sum(), len(false), 0.04)
+    assert found.mean() > 0.97
+    assert [name for name, own in results.items() if own[0].sum() > 2 or own[1].mean() < 0.8] == []
 
 
 @pytest.mark.parametrize("law", laws.PAIR_LAWS[:3], ids=lambda law: law.__name__)

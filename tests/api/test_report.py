@@ -1,0 +1,163 @@
+"""The report on a selection."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import TimeSeriesSplit
+
+from benchmarks.label_laws import autoregression, censored_times, several_outputs
+from cmiselect import CMISelector, conditional_mutual_info, explain_selection
+
+pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
+
+
+@pytest.fixture
+def table(rng):
+    """Columns a, b and c matter, and the others are named for what they are."""
+    a, b, c, noise, error, *jitter = rng.normal(size=(8, 2000))
+    X = pd.DataFrame({"a": a, "b": b, "c": c, "noise": noise, "constant": 1, "exp_a": np.exp(a)})
+    X["near_b"], X["a_and_c"] = b + 0.3 * jitter[0], a + c + 1.5 * jitter[1]
+    X["size_of_c"] = np.where(c + 0.1 * jitter[2] > 1, "large", "small")
+    return X, 1.5 * a + b + 0.7 * c + error
+
+
+def report_on(X, y, depth="significant", **parameters):
+    return explain_selection(CMISelector(depth, **parameters).fit(X, y), X, y)
+
+
+def test_reasons_and_what_explains_a_feature_away(table):
+    features = pd.DataFrame(report_on(*table).features).set_index("feature")
+    assert features.index[features["kept"]].tolist() == ["a", "b", "c"]
+    assert features["reason"].tolist() == [
+        *["adds information"] * 3,
+        *["unrelated", "constant or identifier", "copy"],
+        *["redundant"] * 3,
+    ]
+    assert features["explained_by"].map(sorted).tolist() == [[]] * 5 + [
+        ["a"],
+        ["b"],
+        ["a", "c"],
+        ["c"],
+    ]
+    assert (features["qvalue_alone"] < 0.05).tolist() == [True] * 3 + [False] * 2 + [True] * 4
+    assert features["frequency"].isna().all()
+
+
+def test_gains_are_those_of_the_estimate(table):
+    X, y = table
+    features = pd.DataFrame(report_on(X, y).features).set_index("feature")
+    assert features.loc["b", "gain"] == conditional_mutual_info(X["b"], y, X[["a", "c"]]).value
+    for name in ("b", "near_b"):
+        alone = conditional_mutual_info(X[name], y)
+        assert features.loc[name, "gain_alone"] == pytest.approx(alone.value, abs=alone.se)
+    assert features.loc["near_b", "gain"] < 0.003
+
+
+def test_substitutes_and_what_they_lose(table):
+    found = pd.DataFrame(report_on(*table).substitutes).set_index(["feature", "substitute"])
+    assert found.index.tolist() == [("a", "exp_a"), ("b", "near_b")]
+    assert found["gain_lost"].iloc[0] == pytest.approx(0, abs=0.005)
+    assert found["gain_lost"].iloc[1] == pytest.approx(np.log(1 + 0.09 / 1.09) / 2, abs=0.015)
+
+
+def test_a_useful_feature_past_the_depth_is_named(table):
+    assert report_on(*table, depth=2).features["reason"][2] == "would add information"
+
+
+def test_qvalues_are_adjusted_for_included_features(table):
+    features = report_on(*table, include=["b"]).features
+    assert features["reason"][1] == "always kept"
+    assert features["qvalue_alone"][6] > 0.05 > features["qvalue_alone"][7]
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_false_discovery_rate_is_within_its_level(classes):
+    shares, found = [], []
+    for rng in map(np.random.default_rng, range(6)):
+        signal, error = rng.normal(size=(2, 400))
+        X = rng.normal(size=(400, 300))
+        X[:, :30] += 0.4 * signal[:, None]
+        y = signal + error / 2
+        related = report_on(X, y > 0 if classes else y, 2).features["qvalue_alone"] <= 0.1
+        shares.append(related[30:].sum() / max(related.sum(), 1))
+        found.append(related[:30].mean())
+    assert np.mean(shares) < 0.14
+    assert np.mean(found) > 0.9
+
+
+def test_the_page_points_out_a_leak_and_keeps_names_as_text(mixed):
+    X, y = mixed
+    report = report_on(X.assign(**{"{paid}\n%s": y * X["count"].add(1)}), y)
+    assert report.leaks == ["{paid}\n%s"]
+    assert "Possible leak: {paid} %s all but determines" in str(report)
+    assert "leak" not in str(report_on(X, y))
+    assert max(map(len, str(report).splitlines())) <= 100
+
+
+def test_frequencies_do_not_depend_on_threads(numbers, capsys):
+    found = [
+        explain_selection(
+            CMISelector(4, n_jobs=n_jobs, verbose=True).fit(*numbers), *numbers, n_resamples=6
+        )
+        for n_jobs in (1, 3)
+    ]
+    frequency = found[0].features["frequency"]
+    np.testing.assert_array_equal(frequency, found[1].features["frequency"])
+    assert frequency[[0, 2, 4]].tolist() == [1, 1, 1]
+    assert frequency.sum() == pytest.approx(4)
+    assert "Resampling" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["groups", "time"])
+def test_resamples_keep_dependent_rows_together(rng, kind):
+    groups = np.arange(1200) // 20 if kind == "groups" else None
+    shared = (
+        autoregression(rng, 0.98, (1200, 9))
+        if groups is None
+        else 3 * rng.normal(size=(60, 9))[groups]
+    )
+    X = np.column_stack([rng.normal(size=1200), shared[:, 1:]])
+    y = 3 * X[:, 0] + shared[:, 0] + rng.normal(size=1200)
+    selector = CMISelector("significant", cv=TimeSeriesSplit() if groups is None else 5).fit(
+        X, y, groups
+    )
+    frequency = explain_selection(selector, X, y, groups=groups, n_resamples=6).features[
+        "frequency"
+    ]
+    assert frequency[0] == 1
+    assert frequency[1:].sum() <= 1 / 3
+
+
+@pytest.mark.parametrize("law", [censored_times, several_outputs], ids=lambda law: law.__name__)
+def test_other_labels(rng, law):
+    sample = law(rng, 800)
+    reasons = report_on(sample.X, sample.y).features["reason"]
+    assert set(reasons[: sample.n_true]) == {"adds information"}
+    assert np.mean(reasons[sample.n_true :] == "unrelated") > 0.85
+
+
+def test_groups_of_columns_and_an_empty_selection(numbers, rng):
+    X, y = numbers
+    assert report_on(X, y, feature_groups=[[1, 2]]).features["feature"][1] == "x1 + x2"
+    assert "0 of 6 features were kept" in str(report_on(X, rng.permutation(y)))
+
+
+def test_a_lazy_frame_gives_what_its_eager_copy_gives(table):
+    X, y = table
+    lazy = pl.from_pandas(X.assign(y=y)).lazy()
+    assert str(report_on(lazy, "y")) == str(report_on(X, y))
+    assert conditional_mutual_info(lazy.select("a", "b", "y"), "y", given=["a"]).value == (
+        conditional_mutual_info(X["b"], y, X["a"]).value
+    )
+
+
+def test_bad_arguments(numbers):
+    X, y = numbers
+    with pytest.raises(NotFittedError):
+        explain_selection(CMISelector(), X, y)
+    with pytest.raises(ValueError, match="expecting 6 features"):
+        explain_selection(CMISelector(1).fit(X, y), X[:, :3], y)
+    with pytest.raises(ValueError, match="n_resamples"):
+        explain_selection(CMISelector(1).fit(X, y), X, y, n_resamples=-1)

@@ -1,0 +1,76 @@
+"""Censored times, and several outputs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from benchmarks.label_laws import censored_times, several_outputs, survival
+from cmiselect import (
+    CMISelector,
+    InfoGainSplitter,
+    compare_with_auc,
+    gain_curve,
+    information_gain,
+    marginal_auc,
+)
+from cmiselect import conditional_mutual_info as cmi
+from cmiselect._core.concordance import gehan_scores, harrell
+
+
+def test_the_gain_of_a_flag_that_triples_the_hazard(rng):
+    flag = rng.random(4000) < 0.5
+    time, end = rng.exponential(1 / (1 + 2 * flag)), rng.exponential(size=4000)
+    event, seen = time <= end, np.minimum(time, end)
+
+    def likelihood(rate):
+        return rate**event * np.exp(-rate * seen)
+
+    truth = np.mean(np.log(2 * likelihood(1 + 2 * flag) / (likelihood(1) + likelihood(3))))
+    assert cmi(flag, survival(event, seen)).value == pytest.approx(truth, abs=0.004)
+
+
+def test_fields_may_have_any_names_and_order(rng):
+    sample = censored_times(rng, 400)
+    swapped = np.rec.fromarrays([sample.y["time"], sample.y["event"]], names="days,died")
+    selector = CMISelector(2).fit(sample.X, swapped)
+    assert (sorted(selector.selected_), selector.task_) == ([0, 1], "survival")
+
+
+def test_concordance_and_gehan_scores_equal_loops_over_pairs(rng):
+    time, event, risk = rng.integers(12, size=60), rng.random(60) < 0.6, rng.integers(5, size=60)
+    before = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
+    expected = 0.5 + np.sign(risk[:, None] - risk)[before].mean() / 2
+    assert harrell(risk, event, time, np.ones(60)) == pytest.approx(expected)
+    np.testing.assert_allclose(
+        gehan_scores(event, time, np.ones(60)), before.sum(0) - before.sum(1)
+    )
+
+
+def test_outputs_add_up_by_the_chain_rule(rng):
+    x, shared, first, second = rng.normal(size=(4, 4000))
+    y = np.column_stack([x + shared + first, x - shared + second])
+    truth = stats.multivariate_normal(cov=[[3, 0], [0, 3]]).entropy()
+    truth -= stats.multivariate_normal(cov=[[2, -1], [-1, 2]]).entropy()
+    assert cmi(x, y).value == pytest.approx(truth, abs=0.03)
+    assert cmi(x, y[:, [0, 0]]).value == pytest.approx(cmi(x, y[:, 0]).value, abs=0.02)
+
+
+@pytest.mark.parametrize("law", [censored_times, several_outputs], ids=lambda law: law.__name__)
+def test_the_comparison_takes_it(rng, law):
+    sample = law(rng, 600)
+    result = compare_with_auc(sample.X, sample.y, max_features=sample.n_true, cv=2)
+    assert np.flatnonzero(result.features["cmi_step"] > 0).tolist() == list(range(sample.n_true))
+    assert result.features["auc"][10:].max() < 0.58
+    assert result.curve["cmi_score"][-1] > 0.45
+
+
+@pytest.mark.parametrize(
+    "function", [InfoGainSplitter().fit, information_gain, marginal_auc, gain_curve]
+)
+def test_functions_for_which_it_has_no_meaning_refuse_it_by_name(rng, function):
+    x = rng.normal(size=(50, 1))
+    with pytest.raises(ValueError, match="survival"):
+        function(x, survival(x[:, 0] > 0, rng.random(50)))
+    with pytest.raises(ValueError, match="several outputs"):
+        function(x, pd.DataFrame(rng.random((50, 2))))
