@@ -3,15 +3,21 @@
 import argparse
 from pathlib import Path
 
+from benchmarks import selection, truth
 from benchmarks.binning import binning
 from benchmarks.calls import calls
+from benchmarks.information import information
 from benchmarks.scale import scale
-from benchmarks.selection import auto, depths, picks, sequential
-from benchmarks.truth import accuracy, pairs, stopping
+from benchmarks.survival import survival
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (accuracy, stopping, pairs, picks, auto, sequential, depths, scale, binning, calls)
+    for run in (
+        *(truth.accuracy, information, truth.stopping, truth.default, truth.families),
+        *(truth.dependent, truth.pairs, selection.picks, selection.auto, selection.losses),
+        *(selection.estimators, survival, selection.speed, selection.wrappers),
+        *(selection.sequential, selection.depths, scale, binning, calls),
+    )
 }
 
 

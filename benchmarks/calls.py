@@ -8,8 +8,10 @@ import pandas as pd
 import polars as pl
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import TimeSeriesSplit
 
 import cmiselect as cs
+from benchmarks.label_laws import survival
 from benchmarks.report import best_time, show
 
 SHAPES = [(200, 10), (100_000, 50)]
@@ -39,6 +41,25 @@ def _calls(rows, columns):
         )
     yield "conditional_mutual_info", lambda: cs.conditional_mutual_info(X[:, 0], y, X[:, 1:4])
     yield "compare_with_auc, depth 3", lambda: cs.compare_with_auc(X, y, max_features=3)
+    selector = cs.CMISelector(3).fit(X, y)
+    yield "explain_selection", lambda: cs.explain_selection(selector, X, y)
+    amount = X[:, :3].sum(axis=1) + rng.normal(size=rows)
+    labels = {
+        "continuous": amount,
+        "counts": rng.poisson(np.exp(amount / 3)),
+        "survival": survival(rng.random(rows) < 0.6, np.exp(amount)),
+        "three outputs": np.column_stack([amount, y, X[:, 3] + rng.normal(size=rows)]),
+    }
+    for name, label in labels.items():
+        yield f"CMISelector(3).fit, {name}", lambda label=label: cs.CMISelector(3).fit(X, label)
+    yield (
+        "CMISelector(3, loss='squared_error').fit",
+        lambda: cs.CMISelector(3, loss="squared_error").fit(X, amount),
+    )
+    yield (
+        "CMISelector(3, cv=TimeSeriesSplit()).fit",
+        lambda: cs.CMISelector(3, cv=TimeSeriesSplit()).fit(X, amount),
+    )
     yield "marginal_auc", lambda: cs.marginal_auc(X, y)
     yield "information_gain", lambda: cs.information_gain(X, y)
     yield "gain_curve", lambda: cs.gain_curve(X[:, 0], y)

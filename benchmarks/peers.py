@@ -1,9 +1,7 @@
 """Other selectors. Each takes encoded columns and returns positions, best first."""
 
 import numpy as np
-import pandas as pd
 from boruta import BorutaPy
-from mrmr import mrmr_classif, mrmr_regression
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_selection import RFE, RFECV, SequentialFeatureSelector
 from sklearn.preprocessing import TargetEncoder
@@ -13,13 +11,13 @@ from benchmarks.tables import Split
 from cmiselect import marginal_auc
 
 
-def encode(split: Split) -> np.ndarray:
+def encode(split: Split, train=slice(None)) -> np.ndarray:
     """Target-encode text and fill gaps with medians. The peers' times leave this out."""
     X = split.X.copy()
     text = [c for c in X if X[c].dtype.kind not in "fiub"]
     if text:
         encoder = TargetEncoder(target_type="continuous")
-        X[text] = encoder.fit(X[text], split.y).transform(X[text])
+        X[text] = encoder.fit(X[text].iloc[train], split.y[train]).transform(X[text])
     return X.fillna(X.median()).fillna(0).to_numpy(float)
 
 
@@ -30,11 +28,6 @@ def booster(regression: bool, **params):
 
 def auc(X, y, regression, depth):
     return np.argsort(-marginal_auc(X, y), kind="stable")[:depth].tolist()
-
-
-def mrmr(X, y, regression, depth):
-    select = mrmr_regression if regression else mrmr_classif
-    return select(pd.DataFrame(X), pd.Series(y), K=depth, show_progress=False, n_jobs=1)
 
 
 def xgboost_gain(X, y, regression, depth):

@@ -5,6 +5,7 @@ from multiprocessing import get_context
 
 import numpy as np
 from scipy import sparse
+from sklearn.datasets import make_classification
 
 from benchmarks import peers
 from benchmarks.report import show, time_and_memory, timed
@@ -16,10 +17,11 @@ CASES = {
     "1,000,000 x 100": (1_000_000, 100, 2, 10, peers.xgboost_gain),
     "2,000 x 1,000": (2_000, 1_000, 2, 10, peers.xgboost_gain),
     "2,000 x 10,000": (2_000, 10_000, 2, 10, peers.xgboost_gain),
-    "2,000 x 200, 26 classes": (2_000, 200, 26, 10, peers.xgboost_gain),
+    "2,000 x 200, 100 classes": (2_000, 200, 100, 10, peers.xgboost_gain),
     "1,000 x 400, depth 20": (1_000, 400, 2, 20, peers.rfe),
     "1,000 x 400, depth 200": (1_000, 400, 2, 200, peers.rfe),
     "20,000 x 50,000 sparse, depth 20": (20_000, 50_000, 2, 20, peers.rfe),
+    "10,000 x 200, make_classification, auto": (10_000, 200, 2, "auto", peers.xgboost_gain),
 }
 SPARSE_COLUMNS, DENSITY = 50_000, 0.002
 
@@ -37,15 +39,18 @@ def _draw(rows, columns, classes):
 
 
 def _measure(rows, columns, classes, depth, peer):
-    X, y = _draw(rows, columns, classes)
-    seconds, memory = time_and_memory(lambda: CMISelector(depth).fit(X, y))
+    if depth == "auto":
+        X, y = make_classification(rows, columns, n_informative=30, n_redundant=30, random_state=0)
+    else:
+        X, y = _draw(rows, columns, classes)
+    seconds, memory = time_and_memory(lambda: CMISelector(depth, task="classification").fit(X, y))
     size = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
     return {
         "seconds": seconds,
         "extra MB": f"{memory:,.0f}",
         "input MB": f"{size / 1e6:,.0f}",
         "peer": "RFE" if peer is peers.rfe else "one XGBoost fit",
-        "peer's seconds": timed(peer, X, y, False, depth)[0],
+        "peer's seconds": timed(peer, X, y, False, None if depth == "auto" else depth)[0],
     }
 
 

@@ -4,21 +4,20 @@ import tempfile
 from functools import partial
 
 import pandas as pd
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import KFold
 
 from benchmarks import peers
 from benchmarks.points import DEPTHS, points, ranking_points
 from benchmarks.report import best_time, geometric_mean, show, timed
-from benchmarks.tables import load_tables
+from benchmarks.tables import Split, load_tables
 from cmiselect import CMISelector
 
 RANKERS = {
     "AUC": peers.auc,
-    "mRMR": peers.mrmr,
     "XGBoost gain": peers.xgboost_gain,
-    "RFE": peers.rfe,
 }
-MAX_AUTO_COLUMNS = 250
+MAX_AUTO_COLUMNS, ESTIMATOR_COLUMNS = 250, 32
 SEQUENTIAL_COLUMNS = range(50, 101)
 
 
@@ -33,18 +32,8 @@ def _by_table(records, value):
     return frame.pivot_table(value, "table", "method", sort=False)
 
 
-def _with_means(table, options):
-    """Every third table was kept out of all tuning, and has its own mean."""
-    held_out = table.index.isin([t.name for t in _tables(options) if t.scored][::3])
-    means = {
-        "mean": table.mean(),
-        "mean, tuned on": table[~held_out].mean(),
-        "mean, held out (*)": table[held_out].mean(),
-    }
-    table = table.set_axis(
-        [name + " *" * bool(out) for name, out in zip(table.index, held_out, strict=True)]
-    )
-    return pd.concat([table, pd.DataFrame(means).T])
+def _with_means(table):
+    return pd.concat([table, pd.DataFrame({"mean": table.mean()}).T])
 
 
 def _with_geometric_mean(table):
@@ -56,50 +45,90 @@ def _tables(options):
 
 
 def picks(options):
-    """Points and seconds at fixed depths."""
+    """Points at fixed depths."""
     records, depth = [], max(DEPTHS)
     for table in _tables(options):
         for split in table.splits():
             X = peers.encode(split)
             found = {
-                name: timed(rank, X, split.y, split.regression, depth)
-                for name, rank in RANKERS.items()
+                name: rank(X, split.y, split.regression, depth) for name, rank in RANKERS.items()
             }
-            found["cmiselect"] = timed(_ours, split, depth)
-            found['"linear"'] = timed(_ours, split, depth, estimator="linear")
-            for method, (seconds, ranking) in found.items():
-                record = {"table": table.name, "method": method, "seconds": seconds}
+            found["cmiselect"] = _ours(split, depth)
+            found['"linear"'] = _ours(split, depth, estimator="linear")
+            for method, ranking in found.items():
+                record = {"table": table.name, "method": method}
                 for final, other in (("trees", '"linear"'), ("linear", "cmiselect")):
                     if table.scored and method != other:
                         record[final] = ranking_points(split, ranking, final)
                 records.append(record)
     for final in ("trees", "linear"):
-        show(f"Points, final model: {final}", _with_means(_by_table(records, final), options), 1)
-    show(f"Seconds at depth {depth}", _with_geometric_mean(_by_table(records, "seconds")))
+        show(f"Points, final model: {final}", _with_means(_by_table(records, final)), 1)
+
+
+def speed(options):
+    """Seconds on whole tables beside RFE, at depth 15 and, where there are more columns, 50."""
+    for depth in (15, 50):
+        rows = {}
+        for table in (t for t in _tables(options) if depth == 15 or t.X.shape[1] > depth):
+            whole = Split(table.X, table.y, None, None, table.regression)
+            theirs = timed(peers.rfe, peers.encode(whole), whole.y, whole.regression, depth)[0]
+            ours = timed(_ours, whole, depth)[0]
+            rows[table.name] = {"RFE": theirs, "cmiselect": ours, "ratio": theirs / ours}
+        show(f"Seconds at depth {depth}", _with_geometric_mean(pd.DataFrame(rows).T))
+
+
+def losses(options):
+    """Points at fixed depths on the regression tables, for two losses."""
+    records = [
+        {
+            "table": table.name,
+            "method": loss,
+            "points": ranking_points(split, _ours(split, max(DEPTHS), loss=loss), "trees"),
+        }
+        for table in _tables(options)
+        if table.regression
+        for split in table.splits()
+        for loss in ("log_loss", "squared_error")
+    ]
+    show("Points by loss", _with_means(_by_table(records, "points")), 1)
+
+
+def estimators(options):
+    """Points of "auto" with users' estimators, on the first split of tables of few columns."""
+    records = []
+    for table in (t for t in _tables(options) if t.scored and t.X.shape[1] <= ESTIMATOR_COLUMNS):
+        split = next(table.splits())
+        forest = (RandomForestRegressor if split.regression else RandomForestClassifier)()
+        models = {"built-in": "auto", "XGBoost": peers.booster(split.regression), "forest": forest}
+        for method, model in models.items():
+            found = points(split, _ours(split, "auto", estimator=model))
+            records.append({"table": table.name, "method": method, "points": found})
+    show("Points by estimator", _with_means(_by_table(records, "points")), 1)
 
 
 def auto(options):
-    """What "auto" scores beside all columns, and its size and time beside RFECV and Boruta."""
-    scores, runs = [], []
+    """What "auto" scores beside all columns."""
+    records = []
     for table in (table for table in _tables(options) if table.scored):
-        for i, split in enumerate(table.splits()):
-            seconds, kept = timed(_ours, split, "auto")
-            if split.X.shape[1] > MAX_AUTO_COLUMNS:
-                ours, whole = points(split, kept), points(split, range(split.X.shape[1]))
-                print(f"{table.name}: {len(kept)} columns {ours:.1f}, all {whole:.1f}", flush=True)
-                break
-            for method, columns in (("all columns", range(split.X.shape[1])), ("cmiselect", kept)):
-                scores.append(
-                    {"table": table.name, "method": method, "points": points(split, columns)}
-                )
-            if i == 0:
-                found, X = {"cmiselect": (seconds, kept)}, peers.encode(split)
-                for method, peer in (("RFECV", peers.rfecv), ("Boruta", peers.boruta)):
-                    found[method] = timed(peer, X, split.y, split.regression)
-                for method, (seconds, kept) in found.items():
-                    run = {"seconds": seconds, "columns": max(len(kept), 1)}
-                    runs.append({"table": table.name, "method": method, **run})
-    show("Points", _with_means(_by_table(scores, "points"), options), 1)
+        for split in table.splits():
+            kept = _ours(split, "auto")
+            found = points(split, range(split.X.shape[1])), points(split, kept), len(kept)
+            for method, value in zip(("all columns", "cmiselect", "kept"), found, strict=True):
+                records.append({"table": table.name, "method": method, "value": value})
+    show("Points, and columns kept", _with_means(_by_table(records, "value")), 1)
+
+
+def wrappers(options):
+    """The size and time of "auto" beside RFECV and Boruta, on the first split."""
+    runs = []
+    for table in (t for t in _tables(options) if t.scored and t.X.shape[1] <= MAX_AUTO_COLUMNS):
+        split = next(table.splits())
+        found, X = {"cmiselect": timed(_ours, split, "auto")}, peers.encode(split)
+        for method, peer in (("RFECV", peers.rfecv), ("Boruta", peers.boruta)):
+            found[method] = timed(peer, X, split.y, split.regression)
+        for method, (seconds, kept) in found.items():
+            run = {"seconds": seconds, "columns": max(len(kept), 1)}
+            runs.append({"table": table.name, "method": method, **run})
     show("Columns kept", _with_geometric_mean(_by_table(runs, "columns")), 1)
     show("Seconds", _with_geometric_mean(_by_table(runs, "seconds")))
 

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from xgboost import XGBClassifier
 
-from benchmarks import laws
+from benchmarks import label_laws, laws, textbook
 from benchmarks.report import geometric_mean, show
 from cmiselect import CMISelector, conditional_mutual_info
 
@@ -45,6 +45,12 @@ def _covers(rng, run, rows):
     return low <= laws.REFERENCE_CURVE[i] <= high
 
 
+def _covers_a_small_gain(rng, _, slope):
+    given, x, error = rng.normal(size=(3, 2000))
+    low, high = conditional_mutual_info(x, given + slope * x + error, given).confidence_interval()
+    return low <= np.log1p(slope**2) / 2 <= high
+
+
 def accuracy(options):
     """The error of the estimate beside the plain recipe's, and the coverage of its intervals."""
     rows = {}
@@ -59,35 +65,69 @@ def accuracy(options):
         f"{n:,} rows": {"covered, %": 100 * _repeat(_covers, options.runs, n).mean()}
         for n in (1000, 8000)
     }
+    for name, slope in (("0.005", 0.1), ("0.04", 0.29)):
+        rate = _repeat(_covers_a_small_gain, options.runs, slope).mean()
+        covered[f"continuous label, {name} nats"] = {"covered, %": 100 * rate}
     show("Coverage of 95% intervals", covered, digits=1)
 
 
-def _select(rng, _, law, fixed):
+def _select(rng, _, law, depth):
     """Whether a useless column was kept, and the share of true ones, with columns shuffled."""
     sample = law(rng)
     X, order = pd.DataFrame(sample.X), rng.permutation(sample.X.shape[1])
-    selector = CMISelector(sample.n_true if fixed else "auto")
+    selector = CMISelector(depth or sample.n_true, **sample.parameters)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         kept = order[selector.fit(X.iloc[:, order], sample.y, **sample.fit_params).selected_]
-    found = np.sum(kept < sample.n_true) / sample.n_true if sample.n_true else np.nan
+    given = len(sample.parameters.get("include", []))
+    found = (np.sum(kept < sample.n_true) - given) / (sample.n_true - given or np.nan)
     return np.any(kept >= sample.n_true), found
 
 
-def _rates(law, runs, fixed=False):
-    false, found = 100 * _repeat(_select, runs, law, fixed).mean(axis=0)
+def _rates(law, runs, depth):
+    false, found = 100 * _repeat(_select, runs, law, depth).mean(axis=0)
     return {"runs with a useless column, %": false, "true columns found, %": found}
 
 
+def _show_rates(title, chosen, options, depth, also=lambda law: {}):
+    rows = {law.__name__: _rates(law, options.runs, depth) | also(law) for law in chosen}
+    show(f'{title}: "{depth}" at alpha=0.05, {options.runs} runs a law', rows, digits=1)
+
+
 def stopping(options):
-    """How often "auto" keeps a useless column, and how many true ones it finds."""
-    rows = {law.__name__: _rates(law, options.runs) for law in laws.STOPPING_LAWS}
-    show(f'"auto" at alpha=0.05, {options.runs} runs a law', rows, digits=1)
+    """How often "significant" keeps a useless column, and how many true ones it finds."""
+    _show_rates("Independent rows", laws.STOPPING_LAWS, options, "significant")
+
+
+def default(options):
+    """The same for "auto", on pure noise and where a few columns are the whole truth."""
+    _show_rates("The default", laws.STOPPING_LAWS, options, "auto")
+
+
+def families(options):
+    """The same for "significant" on each family of labels."""
+    _show_rates("Families of labels", label_laws.LABEL_LAWS, options, "significant")
+
+
+def _textbook(rng, _, law):
+    sample = law(rng)
+    return textbook.pvalue(sample) * sample.X.shape[1] <= 0.05
+
+
+def dependent(options):
+    """The same on series, panels, strata and confounding, beside the textbook's regression."""
+
+    def power(law):
+        return {
+            "first column, by the textbook, %": 100 * _repeat(_textbook, options.runs, law).mean()
+        }
+
+    _show_rates("Dependent rows", label_laws.DEPENDENT_LAWS, options, "significant", power)
 
 
 def pairs(options):
     """Columns that matter only together, among 2,048: by "auto", and in the top k."""
     rows = {}
     for law in laws.PAIR_LAWS:
-        fixed = law in (laws.ring_or_xor, laws.ring_or_xor_or_sum)
-        rows[f"{law.__name__}, {'top k' if fixed else 'auto'}"] = _rates(law, options.runs, fixed)
+        depth = None if law in (laws.ring_or_xor, laws.ring_or_xor_or_sum) else "auto"
+        rows[f"{law.__name__}, {depth or 'top k'}"] = _rates(law, options.runs, depth)
     show(f"Pairs, {options.runs} runs a law", rows, digits=1)

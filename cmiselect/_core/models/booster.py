@@ -28,8 +28,8 @@ PARAMETERS = SET_SPLITS | {
 }
 MAX_ROUNDS = 60
 # Boosting stops when a round gains less than this share of the loss that is left, or of all that
-# was gained. The share falls with the root of the number of rows, as the estimate's error does.
-MIN_PROGRESS, AT_ROWS = 0.03, 4000
+# was gained. Over that range it falls with the root of the number of rows, as the error does.
+MIN_PROGRESS, AT_ROWS = 0.03, (4000, 40_000)
 # Up to this many rows x outputs, a call costs more than its work, so one booster grows the trees
 # of every fold. Above it, the folds form this many batches, each with a booster.
 SHARED_BOOSTER_CELLS, BATCHES = 20_000, 5
@@ -91,7 +91,7 @@ def _boost(data: xgboost.DMatrix, label: Label, folds: Folds, start: Array) -> B
     booster = _new_booster(data, len(start) * label.n_outputs)
     margins, best = start, None
     least, at_prior = held_out_loss(start), held_out_loss(label.prior(weight).astype(np.float32))
-    enough = MIN_PROGRESS * np.sqrt(AT_ROWS / max(n_rows, AT_ROWS))
+    enough = MIN_PROGRESS * np.sqrt(AT_ROWS[0] / np.clip(n_rows, *AT_ROWS))
     for this_round in range(MAX_ROUNDS):
         derivatives = label.derivatives(margins, weight / np.float32(label.dispersion(least)))
         change = _grow(booster, data, this_round, *derivatives).reshape(start.shape)

@@ -16,6 +16,8 @@ from cmiselect._core.runtime.threads import thread_map
 MIN_BINS, MAX_BINS = 7, 31
 # Terms are stored sparse if fewer cells than this differ from their column's commonest value.
 SPARSE_SHARE = 0.06
+# Products with fewer columns than this would wait for memory.
+MIN_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,10 @@ class Block:
         sums = self.terms @ vectors + self.offset[:, None] * totals
         return sums.reshape(2, len(self.columns), -1)
 
-    def dense_terms(self, wanted: Array) -> Array:
+    def dense_terms(self, wanted: Array, rows: Array | slice) -> Array:
         """The terms of the columns that a mask picks: (2, columns, rows)."""
         picked = np.flatnonzero(np.tile(wanted, 2))
-        terms: Any = self.terms[picked]
+        terms: Any = self.terms[:, rows][picked]
         terms = terms.toarray() if sparse.issparse(terms) else terms
         return (terms + self.offset[picked, None]).reshape(2, -1, terms.shape[1])
 
@@ -85,7 +87,32 @@ def make_blocks(matrix: Matrix, linear: bool) -> list[Block]:
     batches = [(batch, width) for batch in matrix.batches(np.flatnonzero(levels <= width))]
     for batch in matrix.batches(np.flatnonzero(levels > width)):
         batches.append((batch, int(levels[batch].max())))
-    return thread_map(lambda batch: _make_block(matrix, *batch, linear), batches)
+    blocks: list[Block] = []
+    for first in range(0, len(batches), MIN_COLUMNS):
+        some = batches[first : first + MIN_COLUMNS]
+        blocks += _joined(thread_map(lambda batch: _make_block(matrix, *batch, linear), some))
+    return blocks
+
+
+def _joined(blocks: list[Block]) -> list[Block]:
+    """One block in place of several narrow ones that are stored alike."""
+    alike = len({block.count.shape[1] for block in blocks}) == 1
+    dense = not any(sparse.issparse(block.terms) for block in blocks)
+    if not (alike and dense) or len(blocks[0].columns) >= MIN_COLUMNS:
+        return blocks
+
+    def along(name: str, axis: int = 0) -> Array:
+        return np.concatenate([getattr(block, name) for block in blocks], axis)
+
+    terms = np.hstack([block.terms.reshape(2, -1) for block in blocks]).reshape(
+        -1, blocks[0].n_rows
+    )
+    starts = np.cumsum(
+        np.concatenate([[0], *(np.diff(block.starts) for block in blocks)]), dtype=np.int32
+    )
+    described = map(along, ("columns", "categorical", "signatures"))
+    bins = along("squares", 1), along("count"), along("rows"), starts, along("left_out")
+    return [Block(*described, terms, along("offset"), *bins)]
 
 
 def by_column(blocks: list[Block], parts: list[Array]) -> Array:
@@ -110,7 +137,7 @@ def dense_terms(blocks: list[Block], columns: Array, rows: Array | slice = slice
     found = [(block, np.isin(block.columns, columns)) for block in blocks]
     found = [(block, wanted) for block, wanted in found if wanted.any()]
     order = np.argsort(np.concatenate([block.columns[wanted] for block, wanted in found]))
-    terms = np.concatenate([block.dense_terms(wanted)[..., rows] for block, wanted in found], 1)
+    terms = np.concatenate([block.dense_terms(wanted, rows) for block, wanted in found], 1)
     return terms[:, order[np.argsort(np.argsort(columns))]]
 
 
@@ -129,6 +156,9 @@ def _make_block(matrix: Matrix, columns: Array, width: int, linear: bool) -> Blo
     left_out = code[runs.zero] if len(runs.zero) else count.argmax(axis=1)
     kept = code != runs.spread(left_out)
     values = _terms(runs, scales, linear)
+    # In order within each bin, so that a product reads its vectors from start to end.
+    keys = np.repeat(flag[kept] << 32, entries[kept]) | runs.rows[np.repeat(kept, entries)]
+    rows = np.sort(keys).astype(np.int32)
     if linear:  # to which only a rescaled column is a copy
         marks ^= (1e6 * runs.totals(np.abs(values[0]) * scales.share)).round().astype(int) * (
             marks != 0
@@ -142,7 +172,7 @@ def _make_block(matrix: Matrix, columns: Array, width: int, linear: bool) -> Blo
             [bin_sums(own**2 * runs.count) / np.maximum(count, 1) for own in values], "f"
         ),
         count=count.astype(np.int32),
-        rows=runs.rows[np.repeat(kept, entries)].astype(np.int32),
+        rows=rows,
         starts=np.append(0, np.cumsum(bin_sums(entries * kept))).astype(np.int32),
         left_out=left_out,
     )

@@ -13,6 +13,8 @@ from cmiselect._core.runtime.threads import thread_map
 # Pairs x rows that one scan may cover: 10,000 columns at 1,000 rows, a few seconds. Past it, rows
 # are sampled down to that many before any column is left out.
 PAIR_BUDGET, MIN_ROWS = 5e10, 2000
+# The rows are also sampled down to this many cells, which the scan copies.
+MAX_CELLS = 10_000_000
 # However few rows there are, a pair costs about as much as it does with this many.
 OVERHEAD_ROWS = 250
 # A column that varies in fewer rows than this, or this share, has too few to share with another.
@@ -87,7 +89,8 @@ def scan_products(
 ) -> PairScan:
     """Score the products of all pairs of columns, or of as many as the budget allows."""
     n_rows, n_columns = sample.n_rows, len(columns)
-    n_kept = min(n_rows, max(int(2 * PAIR_BUDGET / n_columns**2), MIN_ROWS))
+    affordable = min(2 * PAIR_BUDGET / n_columns**2, MAX_CELLS / n_columns)
+    n_kept = min(n_rows, max(int(affordable), MIN_ROWS))
     columns = columns[: int(np.sqrt(2 * PAIR_BUDGET / max(n_kept, OVERHEAD_ROWS)))]
     rows = np.sort(sample.rng(3).permutation(n_rows)[:n_kept]) if n_kept < n_rows else slice(None)
     terms = dense_terms(blocks, columns, rows).reshape(2 * len(columns), -1)

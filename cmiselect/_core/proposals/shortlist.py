@@ -12,13 +12,13 @@ from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.models.crossfit import CrossFit, Problem
-from cmiselect._core.projection import main_directions
+from cmiselect._core.projection import main_directions, orthonormal
 from cmiselect._core.proposals.blocks import over_blocks
 from cmiselect._core.proposals.components import find_components
 from cmiselect._core.proposals.pairs import TILE, Collinear, PairScan, pairable, scan_products
 from cmiselect._core.proposals.residuals import Context
 from cmiselect._core.proposals.scores import Scores, novelty, scores_of, screen
-from cmiselect._core.proposals.statistics import block_statistics
+from cmiselect._core.proposals.statistics import block_statistics, unit
 from cmiselect._core.proposals.survey import Survey, first_of_each
 
 # A proposal is one feature, or several that enter together. A feature is one or more columns.
@@ -173,10 +173,18 @@ class Shortlist:
         return self._pairs(scans, 0)[:2], scans[-1].note
 
     def components(self, proxies: Columns) -> list[Proposal]:
-        """Sets of features of which some selected columns are noisy sums or copies."""
-        sample, blocks = self.problem.sample, self.survey.blocks
-        found = find_components(sample, blocks, proxies, self._context.columns, self.allowed)
-        return list(dict.fromkeys(map(self.features.of, found.values())))
+        """Sets of features of which a selected column is a noisy sum or copy, if they look useful."""
+        sample, ones = self.problem.sample, np.ones(self.problem.sample.n_rows, np.float32)
+        context = Context.of(sample, self.fit.columns, self.problem.model.linear, whole=True)
+        found = find_components(sample, self.survey.blocks, proxies, context.columns, self.allowed)
+
+        def rough_pvalue(columns: list[int]) -> float:
+            terms = context.outside(np.array([sample.coded(j).trend for j in columns]))
+            sums = unit(self._residuals) @ orthonormal([terms], ones)[1:].T
+            return float(chdtrc(sums.size, np.sum(sums**2)))
+
+        ranked = sorted((rough_pvalue(columns), columns) for columns in found.values())
+        return list(dict.fromkeys(self.features.of(own) for p, own in ranked[:2] if p < PAIR_LUCK))
 
     @cached
     def scores(self) -> Scores:

@@ -7,13 +7,14 @@ import numpy as np
 from cmiselect._core.data.operators import Identity
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.adjust import ROWS_PER_TERM, Regression
-from cmiselect._core.independence.pvalue import pvalue
+from cmiselect._core.independence.pvalue import FIRST_LOOK_ROWS, pvalue
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.search.forward import Forward
 from cmiselect._core.search.path import Path, flatten
 
-# A feature whose p-value is this far below the level needs no refit to clear it.
-PLAINLY = 1e-3
+# A feature needs no refit if its p-value against projected margins is this far below the level,
+# and further by that share of the nats that a projection loses, which could pass for evidence.
+PLAINLY, MISFIT_SHARE = 1e-3, 0.06
 
 
 def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
@@ -21,11 +22,11 @@ def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
 
     The worst failure goes first, and the rest are tested again, as two can hide each other.
     """
-    kept = path.features
+    kept, fit = path.features, path.fit.scores_only()
+    plain = level * PLAINLY * np.exp(-MISFIT_SHARE * _misfit(forward.problem, fit))
 
     def pvalues(features: list[Columns]) -> dict[Columns, float]:
-        fit = path.fit.scores_only()
-        calls = [(fit, flatten(f for f in kept if f != own), own, level) for own in features]
+        calls = [(fit, flatten(f for f in kept if f != own), own, plain) for own in features]
         return dict(zip(features, forward.map(pvalue_given, calls), strict=True))
 
     found = pvalues(kept)
@@ -39,11 +40,21 @@ def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
 
 
 def pvalue_given(
-    problem: Problem, fit: CrossFit, others: Columns, own: Columns, level: float
+    problem: Problem, fit: CrossFit, others: Columns, own: Columns, plain: float
 ) -> float:
-    """The p-value of some of a cross-fit's columns, given the others."""
-    quick = pvalue(problem, projected(problem, fit, others), own, PLAINLY * level)
-    return quick if quick < PLAINLY * level else pvalue(problem, problem.refit(others), own)
+    """The p-value of some of a cross-fit's columns given the others; refitted unless ``plain``."""
+    quick = pvalue(problem, projected(problem, fit, others), own, plain)
+    return quick if quick < plain else pvalue(problem, problem.refit(others), own)
+
+
+def _misfit(problem: Problem, fit: CrossFit) -> float:
+    """The nats that a projection on all of a cross-fit's columns loses in a test's first look."""
+    weight, lost = problem.sample.folds.scored_weight, 0.0
+    smooth = projected(problem, fit, fit.columns)
+    for (label, _), *both in zip(problem.outputs, fit.held_out, smooth.held_out, strict=True):
+        own, rough = (np.average(label.pointwise(h.margin, weight), weights=weight) for h in both)
+        lost += max(rough - own, 0) / label.dispersion(rough)
+    return lost * min(len(weight), FIRST_LOOK_ROWS)
 
 
 def projected(problem: Problem, fit: CrossFit, columns: Columns) -> CrossFit:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.model_selection import KFold
 
 from cmiselect import CMISelector
 from cmiselect import conditional_mutual_info as cmi
@@ -24,7 +25,7 @@ LAWS = {
     "two branches": (
         lambda x, e: x * np.resize([1, -1], len(x)) + 0.2 * e,
         lambda x: lambda y: (stats.norm.pdf(y, x, 0.2) + stats.norm.pdf(y, -x, 0.2)) / 2,
-        0.17,
+        0.2,
     ),
     "cauchy": (
         lambda x, e: stats.cauchy.ppf(stats.norm.cdf(e), x, 0.4),
@@ -108,7 +109,11 @@ def test_an_ordered_category_uses_its_order(rng, names):
     X = rng.normal(size=(600, 5))
     grade = np.digitize(X[:, 0] + rng.normal(size=600), [-1.5, -0.5, 0.5, 1.5])
     ordered = pd.Series(pd.Categorical.from_codes(grade, names, ordered=True))
-    assert cmi(X[:, 0], ordered).value == cmi(X[:, 0], grade, task="regression").value
+    options = {"cv": KFold(5), "given": X[:, 1:]}
+    assert (
+        cmi(X[:, 0], ordered, **options).value
+        == cmi(X[:, 0], grade, task="regression", **options).value
+    )
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,6 @@ def test_ranking_has_the_picks_first_and_then_what_would_add_most(numbers):
 
 
 def test_trees_fill_a_deep_selection_with_relevant_columns():
-    options = {"n_informative": 4, "n_redundant": 8, "n_clusters_per_class": 8, "shuffle": False}
-    X, y = make_classification(2000, 150, random_state=0, **options)
-    assert np.mean(CMISelector(8).fit(X, y).selected_ < 12) >= 7 / 8
+    options = {"n_informative": 5, "n_redundant": 15, "n_clusters_per_class": 16, "shuffle": False}
+    X, y = make_classification(2000, 200, class_sep=2, random_state=0, **options)
+    assert np.mean(CMISelector(12).fit(X, y).selected_ < 20) > 0.9
