@@ -16,6 +16,7 @@ PRINTS = {
     "redundancy_sweep": "0.0821",
     "depth_search": "Best depth",
     "cmi_against_auc": "CMI and marginal AUC share",
+    "report": "Dropped, because kept features say the same",
     "scorecard": "Held-out AUC",
     "three_questions": "order 3",
 }

@@ -5,7 +5,14 @@ import numpy as np
 import pytest
 
 import cmiselect
-from cmiselect import CMISelector, InfoGainSplitter, compare_with_auc, gain_curve, plot
+from cmiselect import (
+    CMISelector,
+    InfoGainSplitter,
+    compare_with_auc,
+    explain_selection,
+    gain_curve,
+    plot,
+)
 
 ODD_NAME = r"price $\unknown{$ in $"
 
@@ -95,3 +102,14 @@ def test_comparison(mixed):
     curves = [line.get_ydata() for line in plot.plot_comparison(result).lines]
     np.testing.assert_array_equal(curves, [result.curve["cmi_score"], result.curve["auc_score"]])
     assert labels(plot.plot_features(result))[0] == ODD_NAME
+
+
+def test_report_joins_each_gain_alone_to_the_gain_given_the_rest(mixed):
+    X, y = mixed[0].rename(columns={"size": "$size$"}), mixed[1]
+    report = explain_selection(CMISelector(3).fit(X, y), X, y)
+    ax = plot.plot_report(report)
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    assert set(names[:3]) == {"colour", "$size$", "day"}
+    row = report.features["feature"].tolist().index(names[0])
+    ends = [report.features[name][row] for name in ("gain_alone", "gain")]
+    assert ax.collections[0].get_segments()[0][:, 0].tolist() == ends

@@ -173,7 +173,7 @@ class Shortlist:
         return self._pairs(scans, 0)[:2], scans[-1].note
 
     def components(self, proxies: Columns) -> list[Proposal]:
-        """Sets of features of which a selected column is a noisy sum or copy, if they look useful."""
+        """Sets of features of which a pick is a noisy sum or copy, if they look useful."""
         sample, ones = self.problem.sample, np.ones(self.problem.sample.n_rows, np.float32)
         context = Context.of(sample, self.fit.columns, self.problem.model.linear, whole=True)
         found = find_components(sample, self.survey.blocks, proxies, context.columns, self.allowed)

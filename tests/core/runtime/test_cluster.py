@@ -1,16 +1,20 @@
 """Fits on a Dask cluster of two worker processes on this machine."""
 
 import os
+import threading
+import time
 
 import joblib
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from cmiselect import CMISelector
+from cmiselect import CMISelector, explain_selection
+from cmiselect._core.runtime import threads
+from cmiselect._core.runtime.cluster import mapper
 from cmiselect._core.search.forward import Forward
 
 # Closing a cluster whose workers were killed leaves sockets for the garbage collector.
@@ -67,3 +71,30 @@ def test_inside_a_search_that_is_itself_on_the_cluster(client, sends, numbers):
     with joblib.parallel_config(backend="dask"):
         scores = cross_val_score(pipeline, *numbers, cv=3, n_jobs=-1)
     assert scores.tolist() == cross_val_score(pipeline, *numbers, cv=3).tolist()
+
+
+def test_n_jobs_counts_local_threads_under_the_dask_backend(client):
+    with joblib.parallel_config(backend="dask"), threads.thread_pool(2):
+        used = threads.thread_map(lambda _: time.sleep(0.01) or threading.get_ident(), range(20))
+    assert len(set(used)) == 2
+
+
+def test_an_interrupt_cancels_the_tasks_that_are_queued(client, monkeypatch):
+    def interrupt(future, timeout=None):
+        raise KeyboardInterrupt
+
+    futures, submit = [], client.submit
+    monkeypatch.setattr(
+        client, "submit", lambda *a, **k: futures.append(submit(*a, **k)) or futures[-1]
+    )
+    monkeypatch.setattr(Future, "result", interrupt)
+    with joblib.parallel_config(backend="dask"), pytest.raises(KeyboardInterrupt):
+        mapper(0.5)(time.sleep, [()] * 20)
+    assert sum(future.cancelled() for future in futures) >= 16
+
+
+def test_resamples_run_on_the_workers(client, numbers):
+    selector = CMISelector(2).fit(*numbers)
+    with joblib.parallel_config(backend="dask"):
+        report = explain_selection(selector, *numbers, n_resamples=3)
+    assert str(report) == str(explain_selection(selector, *numbers, n_resamples=3))

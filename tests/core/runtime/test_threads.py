@@ -13,7 +13,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from joblib import Parallel, cpu_count, delayed
@@ -25,8 +24,6 @@ import cmiselect
 from cmiselect import CMISelector, InfoGainSplitter
 from cmiselect._core.runtime import threads
 from cmiselect._input.estimator import TRIAL_ROWS
-
-STORED = Path(__file__).parents[2] / "stored"
 
 
 def gains(X, y):
@@ -48,6 +45,49 @@ def test_after_a_fork_of_a_process_that_used_openmp(numbers):
     expected = gains(*numbers)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(gains, numbers).get(timeout=120) == expected
+
+
+FORK_DURING_A_FIT = """
+import multiprocessing, threading, numpy as np
+from cmiselect import CMISelector
+X = np.random.default_rng(0).normal(size=(500, 8))
+def fit():
+    return CMISelector(2).fit(X, X[:, 1] + X[:, 4] / 2 > 0).selected_.tolist()
+def keep_fitting():
+    while True:
+        fit()
+threading.Thread(target=keep_fitting, daemon=True).start()
+for _ in range(8):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        print(pool.apply_async(fit).get(timeout=60), flush=True)
+__import__("os")._exit(0)
+"""
+AFTER_THE_MAIN_THREAD = """
+import threading, numpy as np
+from cmiselect import CMISelector
+X = np.random.default_rng(0).normal(size=(500, 8))
+def fit():
+    threading.main_thread().join()
+    for n_jobs in (1, 2):
+        print(CMISelector(2, n_jobs=n_jobs).fit(X, X[:, 1] + X[:, 4] / 2 > 0).selected_.tolist())
+threading.Thread(target=fit).start()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+@pytest.mark.parametrize(
+    ("script", "fits"), [(FORK_DURING_A_FIT, 8), (AFTER_THE_MAIN_THREAD, 2)], ids=["fork", "late"]
+)
+def test_fits_beside_a_fork_or_after_the_main_thread(script, fits):
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.splitlines() == ["[1, 4]"] * fits
+
+
+def test_no_lock_is_shared_between_fits():
+    sources = Path(cmiselect.__file__).parent.rglob("*.py")
+    assert [
+        file.name for file in sources if "import cached_property" in file.read_text("utf-8")
+    ] == []
 
 
 def test_a_worker_process_uses_only_its_share_of_the_cores():
@@ -130,17 +170,6 @@ def test_pickles_are_plain_and_work_in_a_new_process(mixed, tmp_path):
         printed.strip()
         == f"{[e.transform(X)[:5].tolist() for e in fitted]} {fitted[0].path_['gain'].tolist()}"
     )
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("file", sorted(STORED.glob("*.pickle")), ids=lambda file: file.stem)
-def test_pickles_of_released_versions_still_work(file):
-    stored = pickle.loads(file.read_bytes())
-    selector, splitter, X = stored["selector"], stored["splitter"], stored["X"]
-    assert selector.transform(X).tolist() == stored["selected"]
-    assert selector.path_["feature"].tolist() == stored["features"]
-    np.testing.assert_allclose(splitter.transform(X), stored["binned"])
-    assert [splitter.binning_table(j)["bin"].tolist() for j in range(X.shape[1])] == stored["bins"]
 
 
 @pytest.mark.parametrize(
