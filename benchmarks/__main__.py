@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks import selection, truth
+from benchmarks.ablation import ablation
 from benchmarks.binning import binning
 from benchmarks.calls import calls
 from benchmarks.information import information
@@ -16,7 +17,7 @@ BENCHMARKS = {
         *(truth.accuracy, information, truth.stopping, truth.default, truth.families),
         *(truth.dependent, truth.pairs, selection.picks, selection.auto, selection.losses),
         *(selection.estimators, survival, selection.speed, selection.wrappers),
-        *(selection.sequential, selection.depths, scale, binning, calls),
+        *(selection.sequential, selection.depths, ablation, scale, binning, calls),
     )
 }
 

@@ -172,6 +172,15 @@ STOPPING_LAWS = [
 ]
 
 
+def small_difference(rng, n=2000):
+    """The first two columns matter through their difference, beside one strong and many weak."""
+    X, profit = rng.normal(size=(n, 30)), rng.normal(size=n)
+    X[:, 1] = X[:, 0] + 0.2 * profit
+    return Sample(
+        X, 2 * profit + 3 * X[:, 2] + 0.5 * X[:, 3:10].sum(axis=1) + rng.normal(size=n), 3
+    )
+
+
 def _uniform(rng, n, p):
     """Uniform columns, the distance of the first two from a ring, and a saddle in the next two."""
     X = rng.random((n, p))

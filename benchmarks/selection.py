@@ -21,7 +21,7 @@ MAX_AUTO_COLUMNS, ESTIMATOR_COLUMNS = 250, 32
 SEQUENTIAL_COLUMNS = range(50, 101)
 
 
-def _ours(split, depth, **parameters):
+def select(split, depth, **parameters):
     task = "regression" if split.regression else "classification"
     depth = depth if depth == "auto" else min(depth, split.X.shape[1])
     return CMISelector(depth, task=task, **parameters).fit(split.X, split.y).selected_.tolist()
@@ -53,8 +53,8 @@ def picks(options):
             found = {
                 name: rank(X, split.y, split.regression, depth) for name, rank in RANKERS.items()
             }
-            found["cmiselect"] = _ours(split, depth)
-            found['"linear"'] = _ours(split, depth, estimator="linear")
+            found["cmiselect"] = select(split, depth)
+            found['"linear"'] = select(split, depth, estimator="linear")
             for method, ranking in found.items():
                 record = {"table": table.name, "method": method}
                 for final, other in (("trees", '"linear"'), ("linear", "cmiselect")):
@@ -72,7 +72,7 @@ def speed(options):
         for table in (t for t in _tables(options) if depth == 15 or t.X.shape[1] > depth):
             whole = Split(table.X, table.y, None, None, table.regression)
             theirs = timed(peers.rfe, peers.encode(whole), whole.y, whole.regression, depth)[0]
-            ours = timed(_ours, whole, depth)[0]
+            ours = timed(select, whole, depth)[0]
             rows[table.name] = {"RFE": theirs, "cmiselect": ours, "ratio": theirs / ours}
         show(f"Seconds at depth {depth}", _with_geometric_mean(pd.DataFrame(rows).T))
 
@@ -83,7 +83,7 @@ def losses(options):
         {
             "table": table.name,
             "method": loss,
-            "points": ranking_points(split, _ours(split, max(DEPTHS), loss=loss), "trees"),
+            "points": ranking_points(split, select(split, max(DEPTHS), loss=loss), "trees"),
         }
         for table in _tables(options)
         if table.regression
@@ -101,7 +101,7 @@ def estimators(options):
         forest = (RandomForestRegressor if split.regression else RandomForestClassifier)()
         models = {"built-in": "auto", "XGBoost": peers.booster(split.regression), "forest": forest}
         for method, model in models.items():
-            found = points(split, _ours(split, "auto", estimator=model))
+            found = points(split, select(split, "auto", estimator=model))
             records.append({"table": table.name, "method": method, "points": found})
     show("Points by estimator", _with_means(_by_table(records, "points")), 1)
 
@@ -111,7 +111,7 @@ def auto(options):
     records = []
     for table in (table for table in _tables(options) if table.scored):
         for split in table.splits():
-            kept = _ours(split, "auto")
+            kept = select(split, "auto")
             found = points(split, range(split.X.shape[1])), points(split, kept), len(kept)
             for method, value in zip(("all columns", "cmiselect", "kept"), found, strict=True):
                 records.append({"table": table.name, "method": method, "value": value})
@@ -123,7 +123,7 @@ def wrappers(options):
     runs = []
     for table in (t for t in _tables(options) if t.scored and t.X.shape[1] <= MAX_AUTO_COLUMNS):
         split = next(table.splits())
-        found, X = {"cmiselect": timed(_ours, split, "auto")}, peers.encode(split)
+        found, X = {"cmiselect": timed(select, split, "auto")}, peers.encode(split)
         for method, peer in (("RFECV", peers.rfecv), ("Boruta", peers.boruta)):
             found[method] = timed(peer, X, split.y, split.regression)
         for method, (seconds, kept) in found.items():
@@ -140,7 +140,7 @@ def sequential(options):
         if table.X.shape[1] in SEQUENTIAL_COLUMNS:
             split = next(table.splits())
             theirs = timed(peers.sequential, peers.encode(split), split.y, split.regression, 10)[0]
-            ours = timed(_ours, split, 10)[0]
+            ours = timed(select, split, 10)[0]
             rows[table.name] = {"sequential": theirs, "cmiselect": ours, "ratio": theirs / ours}
     show("Seconds at depth 10", _with_geometric_mean(pd.DataFrame(rows).T))
 
@@ -148,7 +148,7 @@ def sequential(options):
 def _every_depth(split):
     with tempfile.TemporaryDirectory() as folder:
         for depth in range(1, 13):
-            _ours(split, depth, memory=folder)
+            select(split, depth, memory=folder)
 
 
 def depths(options):
@@ -159,6 +159,6 @@ def depths(options):
         train = next(KFold(5).split(split.y))[0]
         split.X, split.y = split.X.iloc[train], split.y[train]
         every = best_time(partial(_every_depth, split))
-        alone = best_time(partial(_ours, split, 12))
+        alone = best_time(partial(select, split, 12))
         rows[table.name] = {"depth 12 alone": alone, "depths 1-12": every, "ratio": every / alone}
     show("Seconds of selection", _with_geometric_mean(pd.DataFrame(rows).T))

@@ -71,7 +71,7 @@ def accuracy(options):
     show("Coverage of 95% intervals", covered, digits=1)
 
 
-def _select(rng, _, law, depth):
+def select_on_law(rng, _, law, depth):
     """Whether a useless column was kept, and the share of true ones, with columns shuffled."""
     sample = law(rng)
     X, order = pd.DataFrame(sample.X), rng.permutation(sample.X.shape[1])
@@ -84,7 +84,7 @@ def _select(rng, _, law, depth):
 
 
 def _rates(law, runs, depth):
-    false, found = 100 * _repeat(_select, runs, law, depth).mean(axis=0)
+    false, found = 100 * _repeat(select_on_law, runs, law, depth).mean(axis=0)
     return {"runs with a useless column, %": false, "true columns found, %": found}
 
 

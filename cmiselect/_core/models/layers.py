@@ -62,6 +62,8 @@ class LayerModel:
         variance = np.maximum(curvature @ weight, np.einsum("on,on->o", gradient, gradient))
         gradient = gradient / np.sqrt(variance / len(weight) + 1e-30)[:, None]
         coded = [self.sample.coded(j) for j in Stack(self.linear).usable(self.sample, self.columns)]
+        if len(coded) > 1:  # in an elliptical distribution, the scale follows the radius
+            indices = [*indices, np.sum([column.trend**2 for column in coded], axis=0)]
         coded += [CodedNumber.of(index) for index in indices if self.several]
         found = [self._best_terms(column, gradient, LEVEL / len(coded)) for column in coded]
         best = sorted(filter(None, found), key=lambda pair: -pair[0])[:MAX_COLUMNS]
