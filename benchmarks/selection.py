@@ -17,7 +17,7 @@ RANKERS = {
     "AUC": peers.auc,
     "XGBoost gain": peers.xgboost_gain,
 }
-MAX_AUTO_COLUMNS, ESTIMATOR_COLUMNS = 250, 32
+MAX_AUTO_COLUMNS, ESTIMATOR_COLUMNS = 250, 20
 SEQUENTIAL_COLUMNS = range(50, 101)
 
 

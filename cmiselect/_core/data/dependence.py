@@ -112,16 +112,16 @@ class Serial(Dependence):
 
         first_order, blocks = partial(Filter.fit, series, max_order=1), time.astype(int)
         views = [
-            View(0.75, (SHORTER * time).astype(int), partial(Filter.fit, series), innovations),
+            View(0.85, (SHORTER * time).astype(int), partial(Filter.fit, series), innovations),
             # A calendar has no innovations, and a long filter would erase its effect. Both sides
             # get a short one (Cochrane and Orcutt).
             View(0.9, blocks, first_order, fixed),
             # A lag of the label shares no innovation with it, but with its recent past.
-            View(0.15, blocks, partial(Filter.fit, series, horizon=HORIZON), innovations),
+            View(0.1, blocks, partial(Filter.fit, series, horizon=HORIZON), innovations),
         ]
         if len(np.unique(self.clusters)) < MIN_CLUSTERS:
             return views
-        return [*views, View(0.1, self.clusters, of_candidate=lambda *_: Between(self.clusters))]
+        return [*views, View(0.05, self.clusters, of_candidate=lambda *_: Between(self.clusters))]
 
     def draw(self, chance: Array, rng: np.random.Generator) -> Array:
         series, overall = Series(self.clusters), chance.mean()

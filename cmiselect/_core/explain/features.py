@@ -88,9 +88,12 @@ def _substitutes(forward: Forward, others: CrossFit, kept: int, related: Array) 
         return []
     calls = [(others, features.members[i], forward.exhaustive, True) for i in (kept, *tried)]
     (before, own), *swapped = forward.map(with_columns, calls)
-    most = (1 - MIN_RECOVERED) * problem.gain(before, own).value
-    found = (
+    # One that adds as much of its own is no substitute: it must leave the kept one little to add.
+    fits, most = [fit for _, fit in swapped], (1 - MIN_RECOVERED) * problem.gain(before, own).value
+    both = forward.map(with_columns, [(fit, *calls[0][1:]) for fit in fits])
+    found = [
         Substitute(kept, i, problem.gain(fit, own))
-        for i, (_, fit) in zip(tried, swapped, strict=True)
-    )
-    return sorted((s for s in found if s.lost.value < most), key=lambda s: s.lost.value)
+        for i, fit, pair in zip(tried, fits, both, strict=True)
+        if max(problem.gain(fit, own).value, problem.gain(*pair).value) < most
+    ]
+    return sorted(found, key=lambda substitute: substitute.lost.value)
