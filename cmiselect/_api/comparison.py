@@ -14,10 +14,11 @@ from cmiselect._api.scores import auc_of
 from cmiselect._api.search import read_arguments, search, search_part
 from cmiselect._api.selector import CMISelector
 from cmiselect._core.concordance import gehan_scores
+from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.runtime.threads import thread_map, thread_pool
-from cmiselect._core.search.path import Pick, flatten
+from cmiselect._core.search.path import Pick
 from cmiselect._input import parameters
 from cmiselect._input.estimator import read_estimator, task_of
 from cmiselect._input.problem import Data, Rows, read_rows

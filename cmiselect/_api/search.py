@@ -11,13 +11,13 @@ from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 from tqdm.auto import tqdm
 
+from cmiselect._core.data.features import Features, flatten
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
-from cmiselect._core.proposals.shortlist import Features
 from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._core.search.forward import Forward
-from cmiselect._core.search.path import Path, Pick, flatten
+from cmiselect._core.search.path import Path, Pick
 from cmiselect._core.search.stopping import FixedDepth, Rule, Significant, Stop, Sufficient
 from cmiselect._core.search.walk import Walk
 from cmiselect._input import parameters

@@ -11,8 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cmiselect._api.search import feature_name, read_arguments, search
+from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.search.path import Pick, flatten
+from cmiselect._core.search.path import Pick
 from cmiselect._input.names import check_columns
 from cmiselect._input.output import keeps_lazy, restore_columns, select_columns
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import false_discovery_control
 
+from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.explain.evidence import evidence
@@ -14,7 +15,6 @@ from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.models.crossfit import CrossFit, Gain, Problem
 from cmiselect._core.proposals.scores import screen
 from cmiselect._core.search.forward import Forward, with_columns
-from cmiselect._core.search.path import flatten
 
 # This many features are tried in a kept one's place. Those that win back that share of its gain
 # are its substitutes.

@@ -12,9 +12,9 @@ from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.independence.combine import cauchy
 from cmiselect._core.models.crossfit import CrossFit, Problem
-from cmiselect._core.proposals.blocks import Block, as_vectors, over_blocks
+from cmiselect._core.proposals.blocks import Block, over_blocks
 from cmiselect._core.proposals.residuals import Context
-from cmiselect._core.proposals.statistics import Statistics, block_statistics, unit
+from cmiselect._core.proposals.statistics import Statistics, block_statistics
 
 # The best of all thresholds behaves like a chi-square with about this many more degrees of freedom.
 THRESHOLD_DF = 3
@@ -66,13 +66,6 @@ def scores_of(linear: bool, statistics: Callable[[Block], Statistics], block: Bl
         scores = np.maximum(np.maximum(_nested(s.terms, s.df), by_bins), by_cut)
     scores = scores + _together_or_alone(s.further)
     return np.array([scores, scores + _together_or_alone(s.products)])
-
-
-def novelty(blocks: list[Block], trends: Array) -> Array:
-    """One less each column's largest squared correlation with some trends (trends, rows)."""
-    vectors = as_vectors([unit(trends - trends.mean(axis=1, keepdims=True)) / trends.shape[1]])
-    squares = over_blocks(blocks, lambda block: (block.correlate(*vectors)[0] ** 2).max(axis=1))
-    return np.maximum(1 - squares, 0)
 
 
 def _by_output(

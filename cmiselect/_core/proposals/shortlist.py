@@ -1,7 +1,7 @@
 """Which of a step's candidates are worth a cross-fit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import TypeAlias
 
@@ -9,17 +9,18 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cmiselect._core.cached import cached
+from cmiselect._core.data.features import Features
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.projection import main_directions, orthonormal
-from cmiselect._core.proposals.blocks import over_blocks
 from cmiselect._core.proposals.components import find_components
 from cmiselect._core.proposals.pairs import TILE, Collinear, PairScan, pairable, scan_products
 from cmiselect._core.proposals.residuals import Context
-from cmiselect._core.proposals.scores import Scores, novelty, scores_of, screen
-from cmiselect._core.proposals.statistics import block_statistics, unit
+from cmiselect._core.proposals.scores import Scores, screen
+from cmiselect._core.proposals.statistics import unit
 from cmiselect._core.proposals.survey import Survey, first_of_each
+from cmiselect._core.proposals.ties import tie_scores
 
 # A proposal is one feature, or several that enter together. A feature is one or more columns.
 Proposal: TypeAlias = tuple[Columns, ...]
@@ -32,40 +33,6 @@ WIDER = 3
 PAIR_LUCK = 0.1
 # When the evidence has stalled, the best score must be this far above luck to earn a cross-fit.
 STALLED_MARGIN = 8
-# A tie-break keeps up to this share of what the picks already explain, and discounts a column's
-# likeness to a pick by that power.
-MAX_KEPT, NOVELTY_POWER = 0.4, 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class Features:
-    """The features of a table, and the one that each column belongs to."""
-
-    members: list[Columns]
-
-    @cached
-    def owner(self) -> Array:
-        columns = list(chain.from_iterable(self.members))
-        return np.repeat(np.arange(len(self.members)), list(map(len, self.members)))[
-            np.argsort(columns)
-        ]
-
-    @cached
-    def single(self) -> Array:
-        """A mask of the columns that are a feature on their own."""
-        return np.bincount(self.owner)[self.owner] == 1
-
-    def of(self, columns: list[int]) -> Proposal:
-        """The features that some columns belong to."""
-        return tuple(dict.fromkeys(self.members[self.owner[j]] for j in columns))
-
-    def total(self, scores: Array) -> Array:
-        """A group scores as its best column, plus whatever its others score above zero."""
-        if len(self.members) == len(scores):
-            return scores
-        best = np.full(len(self.members), -np.inf)
-        np.maximum.at(best, self.owner, scores)
-        return np.minimum(best, 0) + np.bincount(self.owner, np.maximum(scores, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,34 +84,17 @@ class Shortlist:
         return self._best(self.scores.with_products, 2)
 
     def tie_break(self, gained: float) -> Proposal:
-        """The feature to take when no gain stands out from luck, after picks that gained some nats.
+        """The feature to take when no gain stands out, after picks that gained some nats in all.
 
         It is the best of those through which the reference model's trees gain, if any is left.
-        Otherwise columns are scored against the mean of the label and that model's predictions,
-        which has less noise. The fewer nats the picks rest on, the less of them is taken out of
-        it, as a column that confirms them is then a better bet than the luckiest new one.
         """
         reference = self.survey.reference
         if by_trees := self._best(reference.importance * reference.needs_trees, 1, 0):
             return by_trees[0]
-        sample, context = self.problem.sample, self._context
-        weight, targets = sample.folds.scored_weight.astype(np.float32), []
-        kept = min(np.sqrt(self.luck / max(gained, 1e-9)), MAX_KEPT)
-        pairs = zip(self.problem.outputs, self.fit.held_out, strict=True)
-        for ((label, _), own), mean in zip(pairs, self.survey.reference.means, strict=True):
-            prior = np.repeat(label.prior(weight[None])[0].astype("f"), len(weight), axis=1)
-            at_prior, now = (label.mean(margin, weight) for margin in (prior, own.margin))
-            soft = ((label.target + mean) / 2 - at_prior) * weight
-            rest = context.outside(soft - (1 - kept / MAX_KEPT) * (now - at_prior) * weight)
-            targets.append((kept * soft + (1 - kept) * rest).astype(np.float32))
-        plain = replace(context, columns=(), basis=context.basis[:1])
-        statistics = block_statistics(sample, plain, np.vstack(targets), weight**2, ())
-        scores = over_blocks(self.survey.blocks, scores_of, context.linear, statistics)[0]
-        scores = scores - scores.min()
-        if context.columns:
-            trends = np.array([sample.coded(j).trend for j in context.columns])
-            scores *= novelty(self.survey.blocks, trends) ** NOVELTY_POWER
-        return self._best(scores[: self.problem.n_columns], 1)[0]
+        luck = self.luck / max(gained, 1e-9)
+        return self._best(tie_scores(self.problem, self.survey, self.fit, self._context, luck), 1)[
+            0
+        ]
 
     def runners_up(self) -> list[Proposal]:
         """The features to try before giving up."""

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmiselect._core.data.features import flatten
 from cmiselect._core.data.operators import Identity
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.adjust import ROWS_PER_TERM, Regression
 from cmiselect._core.independence.pvalue import FIRST_LOOK_ROWS, pvalue
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.search.forward import Forward
-from cmiselect._core.search.path import Path, flatten
+from cmiselect._core.search.path import Path
 
 # A feature needs no refit if its p-value against projected margins is this far below the level,
 # and further by that share of the nats that a projection loses, which could pass for evidence.

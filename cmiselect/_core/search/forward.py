@@ -9,13 +9,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from cmiselect._core.cached import cached
+from cmiselect._core.data.features import Features, flatten
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.models.crossfit import CrossFit, Gain, Problem
-from cmiselect._core.proposals.shortlist import Features, Proposal, Shortlist
+from cmiselect._core.proposals.shortlist import Proposal, Shortlist
 from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.runtime.cluster import Map, mapper
-from cmiselect._core.search.path import Path, Pick, Untested, flatten
+from cmiselect._core.search.path import Path, Pick, Untested
 
 # Gains within this many nats over all rows are tied, as a cross-fit has about that much noise of
 # its own. The shortlist's order then decides.

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cmiselect._core.data.features import flatten
 from cmiselect._core.data.ranks import CONSTANT
 from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.proposals.shortlist import Proposal, Shortlist
 from cmiselect._core.search.forward import Forward, Trial
-from cmiselect._core.search.path import Path, flatten
+from cmiselect._core.search.path import Path
 
 # The shares of alpha that go to single features, to pairs, and to the rest together. What is
 # left covers the comparison with the reference model.

@@ -1,8 +1,7 @@
 """The record of a search: the features taken, and the evidence for each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.models.crossfit import CrossFit
@@ -52,7 +51,3 @@ class Path:
     @property
     def total_gain(self) -> float:
         return sum(pick.gain for pick in self.picks)
-
-
-def flatten(features: Iterable[Columns]) -> Columns:
-    return tuple(chain.from_iterable(features))

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from cmiselect._core.data.features import flatten
 from cmiselect._core.models.stack import Stack
 from cmiselect._core.runtime.checkpoints import Checkpoints
 from cmiselect._core.search.forward import Forward, Judge
-from cmiselect._core.search.path import Path, flatten
+from cmiselect._core.search.path import Path
 
 # P-values are computed together for this many steps, unless each step is saved.
 LEG = 8
