@@ -7,13 +7,18 @@ import numpy as np
 from cmiselect._core.data.matrix import Array
 
 INCLUDED, ADDS, UNPROVED = "always kept", "adds information", "kept without proof"
+UNSURE = "related without proof"
 MISSED, REDUNDANT, COPY = "would add information", "redundant", "copy"
 WEAK, UNRELATED, CONSTANT = "adds too little", "unrelated", "constant or identifier"
 
 # The sections for dropped features. Those that say nothing of the label are only listed.
 TABLES = {
     (MISSED,): "Dropped, although they would add information",
-    (REDUNDANT, COPY): "Dropped, because kept features say the same",
+    (
+        REDUNDANT,
+        COPY,
+    ): "Dropped, because kept features say the same, or so nearly that no more is proved",
+    (UNSURE,): "Dropped, although they seem to predict, as too few rows are independent",
     (WEAK,): "Dropped, because they add too little to the kept features",
 }
 LISTS = {UNRELATED: "No relation to the label was found", CONSTANT: "Constants and identifiers"}
@@ -40,8 +45,10 @@ def write(
             _fill(f"Possible leak: {'each of ' * (len(leaks) > 1)}{_names(leaks)} {warning}")
         )
 
-    def table(title: str, rows: Array, by: str, last: str, notes: Array) -> None:
-        rows = rows[np.argsort(-features[by][rows], kind="stable")]
+    def table(title: str, rows: Array, last: str, notes: Array) -> None:
+        rows = rows[
+            np.argsort(-np.maximum(features["gain"], features["gain_alone"])[rows], kind="stable")
+        ]
         shown = rows if title == "Kept" else rows[:MAX_ROWS]
         columns = {
             "feature": [shorten(name) for name in features["feature"][shown]],
@@ -56,7 +63,7 @@ def write(
         if len(rows):
             parts.append(f"{title}\n{_table(columns, ['feature', last])}{more}")
 
-    table("Kept", np.flatnonzero(kept), "gain", "reason", reason)
+    table("Kept", np.flatnonzero(kept), "reason", reason)
     if len(substitutes["feature"]):
         pairs = zip(substitutes["gain_lost"], substitutes["gain_lost_se"], strict=True)
         columns = {
@@ -68,7 +75,7 @@ def write(
     explained = np.array([_names(names, 3) for names in features["explained_by"]], dtype=object)
     for reasons, title in TABLES.items():
         last = "explained by" if REDUNDANT in reasons else ""
-        table(title, np.flatnonzero(np.isin(reason, reasons)), "gain_alone", last, explained)
+        table(title, np.flatnonzero(np.isin(reason, reasons)), last, explained)
     for own, title in LISTS.items():
         if names := features["feature"][reason == own].tolist():
             parts.append(f"{title}\n{_fill(_names(names), '  ')}")

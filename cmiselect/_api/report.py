@@ -27,6 +27,8 @@ from cmiselect._input.problem import Rows, make_problem, read_rows
 # A feature all but determines the label if it gains this share of its entropy, or that many nats,
 # which is an R² of 0.98.
 LEAK_SHARE, LEAK_NATS = 0.9, 2.0
+# A feature that gains this many nats over all rows is not called unrelated, whatever the test says.
+PREDICTS_NATS = 30
 # The progress bar moves after this many resamples.
 RESAMPLE_BATCH = 8
 
@@ -148,7 +150,7 @@ def explain_selection(
         "gain_lost_se": np.array([own.lost.se for own in found.substitutes]),
     }
     weight = problem.sample.folds.weight
-    entropy = sum(label.entropy(weight) for label, _ in problem.outputs)
+    entropy = min(label.entropy(weight) for label, _ in problem.outputs)
     leaks = names[found.gain_alone > min(LEAK_SHARE * entropy, LEAK_NATS)]
     return SelectionReport(table, substitutes, leaks.tolist(), rows.n_used)
 
@@ -168,7 +170,8 @@ def _reasons(forward: Forward, found: Explanation, kept: set[Columns], alpha: fl
         elif found.pvalue[i] * (len(features) - len(kept)) <= alpha:
             reasons.append(page.MISSED)
         elif found.qvalue_alone[i] > alpha:
-            reasons.append(page.UNRELATED)
+            predicts = found.gain_alone[i] * forward.problem.sample.folds.n_scored > PREDICTS_NATS
+            reasons.append(page.UNSURE if predicts else page.UNRELATED)
         else:
             reasons.append(page.REDUNDANT if found.depends_on[i] else page.WEAK)
     return reasons

@@ -1,5 +1,6 @@
 """Labels, weights and groups: the arguments that hold one value per row."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -81,7 +82,23 @@ def read_targets(
     weight = np.ones(n_rows) if sample_weight is None else read_weights(sample_weight, n_rows)
     if is_survival(y):
         return [_read_survival(y, weight, task)]
-    targets = [_read_output(output, weight, task, matrix) for output in _outputs(y)]
+    if isinstance(y, str):
+        raise TypeError(f"y is the name {y!r}, but only a lazy frame's label can be a name.")
+    outputs, targets = _outputs(y), []
+    for k, output in enumerate(outputs):
+        try:
+            targets.append(_read_output(output, weight, task, matrix))
+        except ValueError as error:
+            if len(outputs) > 1:
+                error.args = (f"{error} This is output {k} of y.",)
+            raise
+    names = {str(getattr(output, "name", "")).lower() for output in outputs}
+    if len(names) == 2 and names & {"event", "status"} and names & {"time", "duration"}:
+        warnings.warn(
+            f"y is read as two outputs, {sorted(names)}. For a survival label, pass a record "
+            "array with a boolean event, as y.to_records(index=False) gives.",
+            stacklevel=5,
+        )
     return [replace(target, weighted=bool(np.ptp(target.weight))) for target in targets]
 
 

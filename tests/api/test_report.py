@@ -161,3 +161,10 @@ def test_bad_arguments(numbers):
         explain_selection(CMISelector(1).fit(X, y), X[:, :3], y)
     with pytest.raises(ValueError, match="n_resamples"):
         explain_selection(CMISelector(1).fit(X, y), X, y, n_resamples=-1)
+
+
+def test_further_lags_of_the_label_are_redundant(rng):
+    walk = pd.Series(autoregression(rng, 0.95, 1000), pd.date_range("2020", periods=1000))
+    X = pd.DataFrame({f"lag {k}": walk.shift(k) for k in (1, 2, 7)})[7:]
+    features = report_on(X, walk[7:], loss="squared_error").features
+    assert features["explained_by"].tolist() == [[], ["lag 1"], ["lag 1"]]

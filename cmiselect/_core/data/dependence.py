@@ -9,12 +9,14 @@ import numpy as np
 
 from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.operators import Between, Filter, Identity, Operator, Series
+from cmiselect._core.data.operators import MAX_LEAD, Between, Filter, Identity, Operator, Series
 
 # A long series is sampled in stretches of this many rows.
 STRETCH_ROWS = 500
-# The second look at a series keeps what was new in the residuals over this many rows.
-HORIZON = 5
+# A series is broken where more rows than this are missing.
+MAX_GAP = 5
+# A regression among series may be spurious if its Durbin-Watson statistic is below this.
+MIN_DURBIN_WATSON = 1.0
 # Fewer clusters than this say nothing about columns that differ only between them.
 MIN_CLUSTERS = 8
 # Blocks of time are the root of the number of rows long, or for innovations this much shorter.
@@ -65,6 +67,10 @@ class Dependence:
         cluster = np.unique(clusters, return_inverse=True)[1]
         return (rng.permutation(cluster.max() + 1) % 2 == 0)[cluster]
 
+    def may_be_spurious(self, residuals: Array) -> bool:
+        """Whether a fit that leaves these residuals could predict well by luck alone."""
+        return False
+
     def variance(self, influence: Array, share: Array) -> tuple[float, float]:
         """The cluster-robust variance of a sum over rows, and its degrees of freedom."""
         found = []
@@ -92,7 +98,7 @@ class Serial(Dependence):
         series = Series(self.stretch)
         stretch, step = self.stretch[rows], series.step[rows]
         order, renumbered = np.argsort(stretch, kind="stable"), np.zeros(len(step), int)
-        breaks = (np.diff(stretch[order]) != 0) | (np.diff(step[order]) > HORIZON)
+        breaks = (np.diff(stretch[order]) != 0) | (np.diff(step[order]) > MAX_GAP)
         renumbered[order[1:]] = np.cumsum(breaks)
         return replace(self, clusters=self.clusters[rows], stretch=renumbered)
 
@@ -107,6 +113,10 @@ class Serial(Dependence):
             own = Filter.fit(series, values)
             return None if own.deterministic else own
 
+        def led(values: Array, residuals: Array) -> Operator | None:
+            own = Filter.fit(series, values)
+            return None if own.deterministic else own.leading(values, residuals)
+
         def fixed(values: Array, residuals: Array) -> Operator | None:
             return first_order(residuals) if Filter.fit(series, values).deterministic else None
 
@@ -116,8 +126,8 @@ class Serial(Dependence):
             # A calendar has no innovations, and a long filter would erase its effect. Both sides
             # get a short one (Cochrane and Orcutt).
             View(0.9, blocks, first_order, fixed),
-            # A lag of the label shares no innovation with it, but with its recent past.
-            View(0.1, blocks, partial(Filter.fit, series, horizon=HORIZON), innovations),
+            # A lag of the label shares no innovation with it, but with its past, at the best lag.
+            View(0.1 / MAX_LEAD, blocks, partial(Filter.fit, series), led),
         ]
         if len(np.unique(self.clusters)) < MIN_CLUSTERS:
             return views
@@ -129,3 +139,8 @@ class Serial(Dependence):
         stretch[series.order] = np.arange(len(chance)) // STRETCH_ROWS
         count = stretch.max() + 1
         return overall * (rng.permutation(count) < np.ceil(overall * count))[stretch]
+
+    def may_be_spurious(self, residuals: Array) -> bool:
+        """Unrelated trends predict each other, but leave residuals that wander (Granger 1974)."""
+        before = residuals[:, Series(self.stretch).lags(np.array([1]))[0]]
+        return bool(np.sum((residuals - before) ** 2) < MIN_DURBIN_WATSON * np.sum(residuals**2))

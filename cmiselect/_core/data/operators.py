@@ -1,6 +1,6 @@
 """Linear operators on terms of shape (terms, rows), which remove what rows have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +11,8 @@ from cmiselect._core.data.matrix import Array
 # Autoregressions look back this far at most, which covers the hours of a day, and have at least
 # that many rows for each lag.
 MAX_ORDER, ROWS_PER_LAG = 31, 12
+# A lag of the label is looked for this far back, while the autocorrelation is above that.
+MAX_LEAD, MIN_PERSISTENCE = 64, 0.15
 # A series with a smaller share of its variance in its innovations is deterministic.
 MIN_INNOVATION = 1e-7
 # Alternating projections remove several sets of fixed effects in this many sweeps.
@@ -92,14 +94,12 @@ class Filter:
     deterministic: bool
 
     @classmethod
-    def fit(
-        cls, series: Series, values: Array, horizon: int = 1, max_order: int = MAX_ORDER
-    ) -> "Filter":
-        """Fit by least squares, on lags from ``horizon`` on. Akaike's criterion sets the order."""
+    def fit(cls, series: Series, values: Array, max_order: int = MAX_ORDER) -> "Filter":
+        """Fit by least squares. Akaike's criterion sets the order."""
         n_rows, values = len(values), series.within(values.astype(float))
         most = min(max_order, n_rows // ROWS_PER_LAG, n_rows // series.count // 4)
-        lagged = series.lags(horizon + np.arange(most))
-        rows = np.flatnonzero(series.step >= horizon + most - 1)
+        lagged = series.lags(1 + np.arange(most))
+        rows = np.flatnonzero(series.step >= most)
         design = np.vstack([values[lagged[:, rows]], values[rows]])
         products = design @ design.T
         total = products[-1, -1] + 1e-30
@@ -109,12 +109,32 @@ class Filter:
         coef = np.linalg.solve(root[:order, :order].T, root[-1, :order])
 
         # The first rows of a series have too short a past, and count for nothing.
-        known = series.step >= (horizon + order - 1) * bool(order)
+        known = series.step >= order
         entries = np.outer(known, np.append(1, -coef)).astype(np.float32)
         sources = np.vstack([np.arange(n_rows), lagged[:order]]).T
         starts = np.arange(n_rows + 1) * (order + 1)
         matrix = sparse.csr_array((entries.ravel(), sources.ravel(), starts), (n_rows, n_rows))
         return cls(series, matrix, bool(left[order] < MIN_INNOVATION * total))
+
+    def leading(self, values: Array, residuals: Array) -> "Filter | None":
+        """The filter of some values, led by the lag at which they best follow the residuals.
+
+        Only a lag at which the residuals are autocorrelated counts, as only there do their past
+        innovations still tell anything. None if there is no such lag.
+        """
+        series, n_rows = self.series, len(values)
+        lags = np.arange(1, min(MAX_LEAD, n_rows // series.count // 4) + 1)
+        own, news = self(values[None])[0], Filter.fit(series, residuals)(residuals[None])[0]
+        centred, best, lead = series.within(residuals), 0.0, None
+        for lag, earlier in zip(lags, series.lags(lags), strict=True):
+            rows = np.flatnonzero(series.step >= lag)
+            persists = centred[rows] @ centred[earlier[rows]] > MIN_PERSISTENCE * centred @ centred
+            if persists and (found := abs(own[rows] @ news[earlier[rows]])) > best:
+                best, lead = found, (earlier[rows], rows)
+        if lead is None:
+            return None
+        shift = sparse.csr_array((np.ones(len(lead[0]), np.float32), lead), (n_rows, n_rows))
+        return replace(self, matrix=shift @ self.matrix)
 
     def __call__(self, terms: Array) -> Array:
         return (self.matrix @ self.series.within(terms).T).T

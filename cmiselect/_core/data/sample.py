@@ -56,6 +56,9 @@ class Sample:
     def is_category(self, j: int | StratumMeans) -> bool:
         return not isinstance(j, StratumMeans) and bool(self.matrix.categorical[j])
 
+    def is_small_strata(self, j: int | StratumMeans) -> bool:
+        return self.is_category(j) and _is_small(self.values(j))
+
     def coded(self, j: int | StratumMeans) -> Coded:
         """A column as the models see it."""
         if (coded := self._coded.get(j)) is None:
@@ -81,7 +84,7 @@ class Sample:
         A model cannot learn the effect of a small stratum from its labels, and so would credit a
         new column with telling it. With these means it knows that already.
         """
-        small = [j for j in given if self.is_category(j) and _is_small(self.values(j))]
+        small = list(filter(self.is_small_strata, given))
         return self.varying(tuple(StratumMeans(j, strata) for strata in small for j in new))
 
     def rng(self, purpose: int) -> np.random.Generator:

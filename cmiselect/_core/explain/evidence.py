@@ -41,6 +41,8 @@ def evidence(forward: Forward, fit: CrossFit, wanted: list[Columns]) -> Evidence
 
     sure = np.isin(np.arange(len(scores)), features.owner[[feature[0] for feature in wanted]])
     sure[features.owner[survey.reference.needs_trees]] = True
+    # The screen looks at a series in only one of the test's views.
+    sure |= len(problem.sample.dependence.views) > 1 and len(sure) <= MAX_TESTS
     close = (sure | (false_discovery_control(pvalues) < CLOSER_LOOK)) & np.isfinite(scores)
     order = np.lexsort((-scores, ~sure))
     order, n_sure = order[close[order]], np.sum(sure & close)

@@ -65,7 +65,7 @@ def explain(forward: Forward, kept: list[Columns], alpha: float) -> Explanation:
                 pvalue(problem, rest, feature),
             )
         if pvalues[i] <= alpha and related.any():
-            substitutes += _substitutes(forward, others, i, related > 0)
+            substitutes += _substitutes(forward, others, i, gain[i], related > 0)
     order = np.argsort(-dependence, axis=0, kind="stable").T
     depends_on = [[place[k] for k in own if dependence[k, i]] for i, own in enumerate(order)]
     qvalues = false_discovery_control(alone.pvalue)
@@ -78,18 +78,23 @@ def _own_gain(problem: Problem, others: CrossFit, whole: CrossFit, feature: Colu
     return problem.gain(others, whole).value
 
 
-def _substitutes(forward: Forward, others: CrossFit, kept: int, related: Array) -> list[Substitute]:
+def _substitutes(
+    forward: Forward, others: CrossFit, kept: int, adds: float, related: Array
+) -> list[Substitute]:
     """Those of the related features that can take a kept one's place beside the others."""
     problem, features = forward.problem, forward.features
     scores = features.total(screen(problem, forward.survey.blocks, others).with_products)
-    scores = np.where(related, scores, 0)
+    scores = np.where(related, np.maximum(scores, 1e-9), 0)
     tried = [int(i) for i in np.argsort(-scores, kind="stable")[:TRIED] if scores[i] > 0]
     if not tried:
         return []
     calls = [(others, features.members[i], forward.exhaustive, True) for i in (kept, *tried)]
     (before, own), *swapped = forward.map(with_columns, calls)
     # One that adds as much of its own is no substitute: it must leave the kept one little to add.
-    fits, most = [fit for _, fit in swapped], (1 - MIN_RECOVERED) * problem.gain(before, own).value
+    fits, most = (
+        [fit for _, fit in swapped],
+        (1 - MIN_RECOVERED) * min(problem.gain(before, own).value, adds),
+    )
     both = forward.map(with_columns, [(fit, *calls[0][1:]) for fit in fits])
     found = [
         Substitute(kept, i, problem.gain(fit, own))

@@ -110,7 +110,7 @@ def _joined(blocks: list[Block]) -> list[Block]:
     starts = np.cumsum(
         np.concatenate([[0], *(np.diff(block.starts) for block in blocks)]), dtype=np.int32
     )
-    described = map(along, ("columns", "categorical", "signatures"))
+    described = along("columns"), along("categorical"), along("signatures")
     bins = along("squares", 1), along("count"), along("rows"), starts, along("left_out")
     return [Block(*described, terms, along("offset"), *bins)]
 

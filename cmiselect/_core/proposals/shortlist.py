@@ -72,11 +72,12 @@ class Shortlist:
             best = self._by_feature(scores).max()
             bar = max(CLOSE * best, 2 * self.luck + stalled * STALLED_MARGIN)
             found += self._best(scores, count, bar)
-        if not stalled:
-            importance = self.survey.reference.importance.copy()
-            for columns, nats in last_nats.items():  # as in lazy greedy search (Minoux 1978)
-                importance[list(columns)] = np.minimum(importance[list(columns)], 2 * nats)
-            found += self._best(importance, 1, max(bar, 4 * self.luck))
+        importance = self.survey.reference.importance.copy()
+        for columns, nats in last_nats.items():  # as in lazy greedy search (Minoux 1978)
+            importance[list(columns)] = np.minimum(importance[list(columns)], 2 * nats)
+        # Once stalled, it must hold a good share of all the trees' gain.
+        bar = max(bar, 4 * self.luck, stalled * self.survey.reference.importance.sum() / 4)
+        found += self._best(importance, 1, bar)
         return list(dict.fromkeys(found))
 
     def leaders(self) -> list[Proposal]:
@@ -84,7 +85,7 @@ class Shortlist:
         return self._best(self.scores.with_products, 2)
 
     def tie_break(self, gained: float) -> Proposal:
-        """The feature to take when no gain stands out, after picks that gained some nats in all.
+        """The feature to take when no gain stands out, after picks that ``gained`` some nats.
 
         It is the best of those through which the reference model's trees gain, if any is left.
         """

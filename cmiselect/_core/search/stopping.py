@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cmiselect._core.data.sample import Columns, is_strata
+from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.joint import joint_pvalue
 from cmiselect._core.search.backward import prune
 from cmiselect._core.search.judges import JOINT_SHARE, AlwaysOn, Proof
@@ -124,14 +124,14 @@ class Sufficient(Significant):
     def _rest_matters(self, walk: Walk, path: Path) -> bool:
         """The joint test decides, unless the picks are far ahead of the reference or far behind.
 
-        With few rows the test has little power, above all once the picks have soaked up some
-        luck, so the reference model's loss counts too. It does not where rows share an effect,
-        which any column would help it to learn.
+        The test has little power with few rows, above all once the picks have soaked up some luck,
+        and none for a trend or for the level of a series. So the reference model's loss counts
+        too, except within small strata, whose effects any column would help it to learn.
         """
         problem, level = walk.forward.problem, self.alpha * JOINT_SHARE
-        sample, n_rows = problem.sample, problem.sample.folds.n_scored
+        sample, reference = problem.sample, walk.forward.survey.reference.fit
+        gain, n_rows = problem.gain(path.fit, reference), sample.folds.n_scored
         if len(path.picks) == len(walk.forward.include):
-            gain = problem.gain(path.fit, walk.forward.survey.reference.fit)
             # Each row trains the models that score the others, which doubles a likelihood ratio.
             far_behind = gain.value > max(-2 * math.log(level) / n_rows, 2 * gain.se)
         else:
@@ -139,9 +139,11 @@ class Sufficient(Significant):
             if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
                 return False
             far_behind = behind > FAR_BEHIND * min(gained, abs(path.picks[-1].loss))
-        strata = any(is_strata(sample.coded(j)) for j in path.fit.columns)
-        trusted = sample.dependence.clusters is None and not strata
-        return (trusted and far_behind) or self._rest_adds(walk, path, level)
+        if sample.dependence.clusters is not None:
+            spurious = sample.dependence.may_be_spurious(problem.residuals(reference))
+            far_behind = far_behind and gain.value > 3 * gain.se and not spurious
+        strata = any(sample.is_small_strata(j) for j in path.fit.columns)
+        return (far_behind and not strata) or self._rest_adds(walk, path, level)
 
     def _extend(self, walk: Walk, path: Path) -> tuple[Path, str]:
         """Go on until the honest loss matches or stops falling, and the rest adds nothing."""

@@ -133,3 +133,26 @@ def test_a_long_series_is_sampled_in_stretches(rng, monkeypatch):
     selector = CMISelector("significant", cv=TimeSeriesSplit()).fit(X, X[:, 2] + noise)
     assert selector.selected_.tolist() == [2]
     assert selector.n_samples_used_ == 4000
+
+
+@pytest.mark.parametrize("horizon", [1, 7, 30])
+def test_the_present_value_is_found_at_any_horizon(rng, horizon):
+    walk, junk = autoregression(rng, 1.0, 1000 + horizon), autoregression(rng, 1.0, (1000, 5))
+    selector = CMISelector("significant", cv=TimeSeriesSplit(gap=horizon))
+    assert selector.fit(np.c_[junk, walk[:1000]], walk[horizon:]).selected_.tolist() == [5]
+
+
+@pytest.mark.parametrize("n_stores", [4, 30])
+def test_the_default_keeps_the_identifier_of_a_series(rng, n_stores):
+    store = np.tile(np.arange(n_stores), 100)
+    X = pd.DataFrame({"store": pd.Categorical(store), "offer": rng.random(len(store)) < 0.2})
+    X = X.set_index(pd.date_range("2020", periods=100).repeat(n_stores))
+    y = 3 * X["offer"] + 20 * store / n_stores + rng.normal(size=len(store))
+    assert CMISelector().fit(X, y, groups=store).support_.all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_default_keeps_a_trend(seed):
+    noise, error = np.random.default_rng(seed).normal(size=(2, 600))
+    X = pd.DataFrame({"t": np.arange(600), "noise": noise}, pd.date_range("2020", periods=600))
+    assert CMISelector(loss="squared_error").fit(X, X["t"] / 30 + error).support_[0]

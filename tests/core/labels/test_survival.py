@@ -74,3 +74,9 @@ def test_functions_for_which_it_has_no_meaning_refuse_it_by_name(rng, function):
         function(x, survival(x[:, 0] > 0, rng.random(50)))
     with pytest.raises(ValueError, match="several outputs"):
         function(x, pd.DataFrame(rng.random((50, 2))))
+
+
+def test_a_frame_of_events_and_times_gets_a_warning(rng):
+    sample = censored_times(rng, 200)
+    with pytest.warns(UserWarning, match="record array"):
+        cmi(sample.X[:, 0], pd.DataFrame(sample.y))
