@@ -1,5 +1,6 @@
 """Selection by conditional mutual information beside screening by marginal AUC."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from cmiselect._api.scores import auc_of
 from cmiselect._api.search import read_arguments, search, search_part
 from cmiselect._api.selector import CMISelector
 from cmiselect._core.concordance import gehan_scores
+from cmiselect._core.data.dependence import Serial
 from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
@@ -170,7 +172,7 @@ def compare_with_auc(
         loss=selector.loss if loss == "log_loss" else loss,
         n_jobs=n_jobs or selector.n_jobs,
     )
-    data = read_arguments(selector, X, y, groups, sample_weight)
+    data = read_arguments(selector, X, y, groups, sample_weight, cv)
     names = data.table.names
     candidates = parameters.read_features(selector.feature_groups, names)
     depth = min(max_features, len(candidates))
@@ -185,11 +187,14 @@ def compare_with_auc(
         if final_estimator is not None:
             final = read_estimator(final_estimator, outer.sample, names, data.X, outer.targets[0])
         holdout = Holdout(outer.sample, outer.targets, selector.loss, final, scorer)
-        by_fold = thread_map(
-            partial(_rank_both, selector, outer, candidates), outer.sample.folds.train
-        )
+        with warnings.catch_warnings():  # fits on threads may leave their filters behind
+            by_fold = thread_map(
+                partial(_rank_both, selector, outer, candidates), outer.sample.folds.train
+            )
         curve = _curve(holdout, by_fold, depth)
-        auc, picks = _auc(data), search(selector, data).picks
+        in_time_order = isinstance(outer.sample.dependence, Serial)
+        whole = outer.part(np.ones(outer.sample.n_rows, bool)) if in_time_order else data
+        auc, picks = _auc(data), search(selector, whole).picks
     features = _features(names, auc, picks, by_fold)
     both = set(flatten(_by_auc(auc, candidates, depth))) & set(flatten(p.feature for p in picks))
     default = " and ".join(dict.fromkeys(DEFAULT_SCORES[target.task] for target in data.targets))

@@ -40,9 +40,11 @@ class Found(NamedTuple):
     n_used: int
 
 
-def read_arguments(selector: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Data:
+def read_arguments(
+    selector: Any, X: Any, y: Any, groups: Any, sample_weight: Any, outer_cv: Any = None
+) -> Data:
     """Read the arguments of a selector's fit."""
-    ordered = isinstance(selector.cv, TimeSeriesSplit)
+    ordered = any(isinstance(cv, TimeSeriesSplit) for cv in (selector.cv, outer_cv))
     loaded = load(X, y, groups, sample_weight, selector.random_state, ordered=ordered)
     table = read_table(loaded.X, selector.categorical_features)
     return read_data(

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 from scipy.stats import rankdata
+from sklearn.utils import gen_batches
 
 from cmiselect._core.data.matrix import Array, Matrix
 
@@ -13,7 +14,7 @@ FEW_VALUES, MANY_VALUES = 10, 100
 ROWS_PER_CODE, UNBROKEN_SHARE = 3, 0.9
 # Codes differ from counts in that their highest value has this share of an average one's rows.
 LAST_CODE_SHARE = 0.1
-# The columns are asked on this many rows, and this many cells at most.
+# The columns are asked on a sample of the rows, in batches of bounded size.
 ROWS, CELLS = 3000, 1_000_000
 # The level at which the columns' evidence counts.
 LEVEL = 1e-3
@@ -46,22 +47,28 @@ def order_matters(codes: Array, matrix: Matrix) -> bool | None:
     rank explains, and the lack of fit. The order matters if the cubic holds most of the signal.
     """
     rows = np.sort(np.random.default_rng(0).permutation(len(codes))[:ROWS])
-    columns = np.unique(np.linspace(0, matrix.n_columns - 1, CELLS // len(rows)).astype(int))
     part = matrix.take_rows(rows)
-    ranks = rankdata(np.nan_to_num([part.column(j) for j in columns], nan=-np.inf), axis=1)
-    ranks = (ranks - ranks.mean(axis=1, keepdims=True)) / (ranks.std(axis=1, keepdims=True) + 1e-12)
     _, codes, count = np.unique(codes[rows], return_inverse=True, return_counts=True)
+    if not (degree := min(3, (len(count) - 1) // 3)):
+        return None
     flags = sparse.csr_array((count[codes] ** -0.5, codes, np.arange(len(codes) + 1)))
-    sums, degree = ranks @ flags, min(3, (len(count) - 1) // 3)
+    batches = gen_batches(matrix.n_columns, CELLS // len(rows))
+    sums = np.vstack([_standard_ranks(part, range(b.start, b.stop)) @ flags for b in batches])
     powers = np.vander(np.cumsum(count) / len(codes) - 0.5, degree + 1, increasing=True)
     basis = np.linalg.qr(powers * np.sqrt(count)[:, None])[0]
     smooth, rough_df = np.sum((sums @ basis) ** 2, axis=1), len(count) - 1 - degree
     rough = np.sum(sums**2, axis=1) - smooth
-    if degree == 0:
-        return None
-    telling = np.minimum(chdtrc(degree, smooth), chdtrc(rough_df, rough)) < LEVEL / len(columns)
+    telling = np.minimum(chdtrc(degree, smooth), chdtrc(rough_df, rough)) * len(sums) < LEVEL
     if not telling.any():
         return None
     smooth, rough = np.sum(smooth[telling] - degree), np.sum(rough[telling] - rough_df)
     # Among unordered classes the cubic holds its share of the degrees of freedom.
     return bool(smooth > (smooth + rough) * (0.3 + degree / (len(count) - 1)))
+
+
+def _standard_ranks(matrix: Matrix, columns: range) -> Array:
+    """The standardised ranks of those among some columns that are not nearly constant."""
+    values = np.nan_to_num([matrix.column(j) for j in columns], nan=-np.inf)
+    varies = np.sum(values != values.min(axis=1, keepdims=True), axis=1) >= FEW_VALUES
+    ranks = rankdata(values[varies], axis=1)
+    return (ranks - ranks.mean(axis=1, keepdims=True)) / ranks.std(axis=1, keepdims=True)

@@ -21,7 +21,7 @@ from cmiselect._input.design import Design
 from cmiselect._input.parameters import check_option
 from cmiselect._input.target import TASKS, Target
 
-# The trial uses this many rows, and chooses its columns among that many.
+# The size of the trial, and the number of columns among which it chooses two.
 TRIAL_ROWS, TRIAL_COLUMNS = 200, 100
 # Predictions are linear if a linear function leaves less than this share of their variance.
 MAX_NONLINEAR = 1e-4
@@ -92,17 +92,21 @@ def _accepts(estimator: Any, design: Design, sample: Sample, frame: nw.DataFrame
 def _is_linear(estimator: Any, design: Design, sample: Sample) -> bool:
     """Whether predictions are linear in two columns, on the scale of some link function."""
     first = sample.varying(tuple(range(min(len(design.names), TRIAL_COLUMNS))))
-    numbers = [j for j in first if not sample.matrix.categorical[j]] or first
-    columns = tuple(sorted(numbers, key=lambda j: -np.nanmax(sample.coded(j).code))[:2])
-    if not columns:
-        return False
-    rows, predicted = _trial(estimator, design, sample, columns)
+    richest = sorted(first, key=lambda j: -np.nanmax(sample.coded(j).code))
+    columns = tuple(sorted(richest, key=sample.matrix.categorical.__getitem__)[:2])
+    looks_linear = hasattr(estimator, "fit_intercept")  # for when the trial cannot tell
+    try:
+        rows, predicted = _trial(estimator, design, sample, columns)
+    except Exception:  # its settings may suit only the real label
+        return looks_linear
     terms = Design(design.names, takes_gaps=False)(sample, columns)[rows]
     terms = (terms - terms.mean(axis=0)) / (terms.std(axis=0) + 1e-300)
     inner = (predicted > 1e-6) & (predicted < 1 - 1e-6)
     if inner.sum() < terms.shape[1] + 3 or np.ptp(predicted[inner]) == 0:
-        return hasattr(estimator, "fit_intercept")  # the penalty has left nothing to go by
+        return looks_linear
     terms, mean = np.column_stack([np.ones(inner.sum()), terms[inner]]), predicted[inner]
+    if len(np.unique(terms, axis=0)) <= np.linalg.matrix_rank(terms, 1e-4):
+        return looks_linear
     links = np.array([mean, np.log(mean), np.log(mean / (1 - mean))]).T
     errors = links - terms @ np.linalg.lstsq(terms, links, rcond=None)[0]
     return bool((errors.var(axis=0) < MAX_NONLINEAR * links.var(axis=0)).any())

@@ -89,8 +89,10 @@ def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
         check_size(cv, margins)
     else:
         train, test = read_splits(cv, X, groups, target, n_rows, margins)
-        in_time_order = in_time_order or trains_on_the_past(train, test, clusters)
-        _check_groups(train, test, clusters, in_time_order)
+        if trains_on_the_past(train, test, clusters):
+            in_time_order = True
+        else:
+            _check_groups(train, test, clusters)
     dependence = dependence_of(in_time_order, clusters, data.stretch, target.rows)
 
     matrix, strata = matrix.take_rows(target.rows), target.strata
@@ -145,8 +147,8 @@ def _joint(targets: list[Target]) -> Array:
     return parts[0] if len(parts) == 1 else np.unique(parts, axis=1, return_inverse=True)[1].ravel()
 
 
-def _check_groups(train: Array, test: Array, groups: Array | None, in_time_order: bool) -> None:
-    if groups is not None and not in_time_order and parts_groups(train, test, groups):
+def _check_groups(train: Array, test: Array, groups: Array | None) -> None:
+    if groups is not None and parts_groups(train, test, groups):
         raise ValueError(
             "cv puts rows of one group on both sides of a split, which would leak their labels. "
             "Pass a number of folds, or a splitter that keeps groups whole, such as GroupKFold."

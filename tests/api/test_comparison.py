@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from cmiselect import CMISelector, compare_with_auc, marginal_auc
@@ -93,3 +93,10 @@ def test_the_scale_of_a_continuous_label_does_not_matter(rng, change):
     before, after = (compare_with_auc(X, own, max_features=1, cv=3) for own in (y, change(y)))
     assert after.curve["cmi_score"][0] == pytest.approx(before.curve["cmi_score"][0], abs=0.03)
     assert after.curve["cmi_score"][0] > 0.45
+
+
+def test_outer_folds_in_time_order_declare_it_for_the_whole_table(rng):
+    X, y = rng.normal(size=(400, 3)).cumsum(axis=0), rng.normal(size=400).cumsum()
+    found = compare_with_auc(X, y, max_features=1, cv=TimeSeriesSplit(3)).features["cmi_gain"]
+    dated = pd.DataFrame(X, index=pd.date_range("2020", periods=400))
+    assert np.nanmax(found) == pytest.approx(CMISelector(1).fit(dated, y).path_["gain"][0])

@@ -168,3 +168,17 @@ def test_further_lags_of_the_label_are_redundant(rng):
     X = pd.DataFrame({f"lag {k}": walk.shift(k) for k in (1, 2, 7)})[7:]
     features = report_on(X, walk[7:], loss="squared_error").features
     assert features["explained_by"].tolist() == [[], ["lag 1"], ["lag 1"]]
+
+
+def test_a_modest_predictor_of_rare_counts_is_no_leak(rng):
+    X = rng.normal(size=(2000, 3))
+    y = rng.poisson(np.exp(1.5 * X[:, 0] - 4.5))
+    assert list(explain_selection(CMISelector(loss="poisson").fit(X, y), X, y).leaks) == []
+
+
+def test_a_resample_may_have_no_count_at_all(rng):
+    X, groups = rng.normal(size=(400, 4)), np.arange(400) // 40
+    y = np.r_[1, 2, 1, 3, 1, 1, np.zeros(394)]
+    selector = CMISelector(1, loss="poisson").fit(X, y, groups=groups)
+    report = explain_selection(selector, X, y, groups=groups, n_resamples=4)
+    assert report.features["frequency"].sum() == pytest.approx(1)

@@ -6,6 +6,7 @@ from scipy.stats import rankdata
 from sklearn.model_selection import KFold
 
 from cmiselect import CMISelector
+from cmiselect._api.search import read_arguments
 
 
 @pytest.mark.parametrize("top", [38, 100])
@@ -29,3 +30,12 @@ def test_weights_do_not_change_the_task(rng):
     X, y = rng.normal(size=(100, 2)), np.arange(100) // 2
     fits = [CMISelector(1).fit(X, y, sample_weight=np.full(100, weight)) for weight in (1, 2)]
     assert fits[0].task_ == fits[1].task_ == "regression"
+
+
+def test_the_task_does_not_depend_on_the_order_of_the_columns(rng):
+    X = rng.normal(size=(3000, 700))
+    codes = (rankdata(X[:, 0] + rng.normal(size=3000)).astype(int) - 1) // 150
+    tasks = {
+        read_arguments(CMISelector(), np.roll(X, k, 1), codes, None, None).task for k in (0, 1)
+    }
+    assert tasks == {"regression"}

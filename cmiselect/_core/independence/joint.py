@@ -11,6 +11,7 @@ import math
 import numpy as np
 from scipy.stats import rankdata
 
+from cmiselect._core.data.dependence import Dependence
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.projection import main_directions
@@ -19,10 +20,18 @@ from cmiselect._core.proposals.residuals import Context
 from cmiselect._core.runtime.threads import thread_map
 
 THRESHOLDS = np.array([0, 3, 7], np.float32)
-# Enough signs are drawn for this many to exceed the statistic at the level, up to that many.
+# Flips stop once the p-value is plainly large (Besag and Clifford 1991).
 EXCEEDANCES, MAX_FLIPS = 4, 2000
-# Flips are made this many at a time.
 BATCH = 32
+# A flip that equals the statistic must count as a tie, whatever float32 makes of it.
+ROUNDING = 1e-4
+
+
+def can_reject(dependence: Dependence, level: float) -> bool:
+    """Whether there are enough distinct flips for the test to have power at a level."""
+    clusters = dependence.views[0].clusters
+    count = math.inf if clusters is None else len(np.unique(clusters))
+    return math.log2(EXCEEDANCES / level) <= min(count - 1, math.log2(MAX_FLIPS))
 
 
 def joint_pvalue(
@@ -48,7 +57,7 @@ def joint_pvalue(
 
         return np.sum(thread_map(of_block, blocks), axis=0).T
 
-    found = statistics(np.ones((1, sample.n_rows), np.float32))
+    found = statistics(np.ones((1, sample.n_rows), np.float32)) * (1 - ROUNDING)
     for _ in range(math.ceil(min(EXCEEDANCES / level, MAX_FLIPS) / BATCH)):
         signs = 2 * rng.integers(2, size=(BATCH, clusters.max() + 1), dtype=np.int8) - 1
         found = np.vstack([found, statistics(signs[:, clusters])])

@@ -35,6 +35,9 @@ class _Mean(Label):
     def dispersion(self, mean_loss: Any) -> Any:
         return 2 * np.maximum(mean_loss, 0) + MIN_DEVIANCE
 
+    def entropy(self, weight: Array) -> float:
+        return np.inf
+
     def assess(
         self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
     ) -> HeldOut:
@@ -74,8 +77,8 @@ class Poisson(_Mean):
     @classmethod
     def of(cls, y: Array, weight: Array) -> "Poisson":
         """Scale a label of any magnitude to a mean of one."""
-        size = float(y.max())
-        return cls(y, 0.0, float(np.average(y / size, weights=weight)) * size)
+        size = float(y.max()) or 1.0
+        return cls(y, 0.0, float(np.average(y / size, weights=weight)) * size or 1.0)
 
     def mean(self, margin: Array, weight: Array) -> Array:
         return bounded_exp(margin)

@@ -89,7 +89,9 @@ def _fit(
         added = (some - least) * gains[0] / (gains[0].sum() + 1e-30)
         nat = label.dispersion(least / folds.n_scored)
         gains[1] = added > max(MIN_IMPORTANCE * (none - least), MIN_NATS * nat)
-        if allowed.sum() > prior.shape[2]:  # the choice of their columns flatters the trees
+        # The choice of their columns flatters the trees, by up to the log of the number of choices.
+        flattery = len(columns) * np.log(allowed.sum() / len(columns)) * nat
+        if allowed.sum() > prior.shape[2] or (flattery and some - least < flattery):
             return without, gains
     return margins, gains
 

@@ -1,1 +1,1 @@
-"""Greedy selection: start at ``greedy``, which is the algorithm."""
+"""Greedy selection: start at ``forward``, which is the algorithm."""

@@ -30,14 +30,14 @@ def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
         calls = [(fit, flatten(f for f in kept if f != own), own, plain) for own in features]
         return dict(zip(features, forward.map(pvalue_given, calls), strict=True))
 
-    found = pvalues(kept)
-    failures = [f for f in kept if found[f] > level and f not in forward.include]
-    for i, feature in enumerate(sorted(failures, key=found.__getitem__)[::-1]):
-        if i:
-            found |= pvalues([feature])
-        if found[feature] > level:
-            kept.remove(feature)
-    return {feature: found[feature] for feature in kept}
+    while True:
+        found = pvalues(kept)
+        failures = [f for f in kept if found[f] > level and f not in forward.include]
+        if not failures:
+            return found
+        for i, feature in enumerate(sorted(failures, key=found.__getitem__)[::-1]):
+            if not i or pvalues([feature])[feature] > level:
+                kept.remove(feature)
 
 
 def pvalue_given(

@@ -87,12 +87,13 @@ class Proof:
     def last_resort(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> Path:
         """Add the components of a proxy, if they pass together.
 
-        They are chosen without the label, and the backward pass decides which of them stay.
+        Each proxy has one set, which is found without the label. The backward pass decides which
+        of them stay.
         """
         forward, fit = self.forward, path.fit.scores_only()
         proxies = flatten(path.features[len(forward.include) :])
         found = shortlist.components(proxies) if proxies and shortlist.count else []
-        factor = correction(len(found), 2)
+        factor = correction(len(proxies), 2)
         pvalues = forward.map(pvalue, [(fit, flatten(own), self.alpha / factor) for own in found])
         for components, own in zip(found, pvalues, strict=True):
             if own * factor <= self.alpha:

@@ -6,9 +6,10 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import stdtr
 
 from cmiselect._core.data.sample import Columns
-from cmiselect._core.independence.joint import joint_pvalue
+from cmiselect._core.independence.joint import can_reject, joint_pvalue
 from cmiselect._core.search.backward import prune
 from cmiselect._core.search.judges import JOINT_SHARE, AlwaysOn, Proof
 from cmiselect._core.search.path import Path
@@ -18,14 +19,16 @@ from cmiselect._core.search.walk import Walk
 GROWTH = 1.3
 # A search that cannot match the reference model ends after this many picks that gain only luck.
 PATIENCE = 25
-# It goes on while the joint test has a p-value below this, if the picks since the last look gained
-# that share of the total.
-LENIENT_LEVEL, MIN_PROGRESS = 0.1, 0.003
+# Once it has gone past the proved features, the joint test keeps it going at a lenient level.
+LENIENT_LEVEL = 0.1
+# The share of the total gain that the picks between two looks must add.
+MIN_PROGRESS = 0.003
 # The gain of a pick is flattered by about this share of the expected maximum under the null.
 OPTIMISM = 0.55
-# Picks are far ahead of the reference model by this share of their gain and so many nats in all,
-# and far behind by that share of their gain or of the loss that they leave.
-FAR_AHEAD, FAR_AHEAD_NATS, FAR_BEHIND = 0.06, 20, 0.12
+# A lead over the reference model that needs no test: as a share of the gain, and in nats in all.
+FAR_AHEAD, FAR_AHEAD_NATS = 0.06, 20
+# A shortfall that needs no test, as a share of the gain or of the entropy that is left.
+FAR_BEHIND = 0.12
 
 
 class Stop(NamedTuple):
@@ -110,7 +113,7 @@ class Sufficient(Significant):
             return proved
         path = proved.path
         if not self._rest_matters(walk, path):
-            return proved._replace(reason=f"{proved.reason} Nor do the rest together add anything.")
+            return proved._replace(reason=f"{proved.reason} Nor did the rest together.")
         path, reason = self._extend(walk, replace(path, stalled=True))
         count = len(proved.path.picks)
         if len(path.picks) > count:
@@ -125,8 +128,8 @@ class Sufficient(Significant):
         """The joint test decides, unless the picks are far ahead of the reference or far behind.
 
         The test has little power with few rows, above all once the picks have soaked up some luck,
-        and none for a trend or for the level of a series. So the reference model's loss counts
-        too, except within small strata, whose effects any column would help it to learn.
+        and none with few clusters, for a trend or for the level of a series. So the reference
+        model's loss counts too, except within small strata, which any column helps it to learn.
         """
         problem, level = walk.forward.problem, self.alpha * JOINT_SHARE
         sample, reference = problem.sample, walk.forward.survey.reference.fit
@@ -138,7 +141,10 @@ class Sufficient(Significant):
             behind, gained = self._behind(walk, path), path.total_gain
             if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
                 return False
-            far_behind = behind > FAR_BEHIND * min(gained, abs(path.picks[-1].loss))
+            entropy = sum(label.entropy(sample.folds.weight) for label, _ in problem.outputs)
+            far_behind = behind > FAR_BEHIND * min(gained, max(entropy - gained, 0))
+        if not can_reject(sample.dependence, level) and gain.se:
+            far_behind = far_behind or stdtr(gain.df, -gain.value / gain.se) <= level
         if sample.dependence.clusters is not None:
             spurious = sample.dependence.may_be_spurious(problem.residuals(reference))
             far_behind = far_behind and gain.value > 3 * gain.se and not spurious

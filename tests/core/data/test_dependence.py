@@ -156,3 +156,9 @@ def test_the_default_keeps_a_trend(seed):
     noise, error = np.random.default_rng(seed).normal(size=(2, 600))
     X = pd.DataFrame({"t": np.arange(600), "noise": noise}, pd.date_range("2020", periods=600))
     assert CMISelector(loss="squared_error").fit(X, X["t"] / 30 + error).support_[0]
+
+
+def test_a_date_index_does_not_excuse_a_splitter_that_shuffles_groups(rng):
+    X = pd.DataFrame({"x": rng.normal(size=200)}, index=pd.date_range("2020", periods=200))
+    with pytest.raises(ValueError, match="both sides"):
+        cmi(X, rng.normal(size=200), groups=np.arange(200) // 10, cv=KFold(shuffle=True))

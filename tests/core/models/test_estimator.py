@@ -9,6 +9,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -16,6 +17,7 @@ from sklearn.preprocessing import (
     PolynomialFeatures,
     StandardScaler,
 )
+from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier
 
 from cmiselect import CMISelector
@@ -100,3 +102,16 @@ def test_the_configuration_reaches_every_thread(numbers, n_jobs):
     with config_context(transform_output="pandas"):
         selector = CMISelector(2, estimator=pipeline, n_jobs=n_jobs).fit(*numbers)
     assert selector.selected_.tolist() == [2, 4]
+
+
+def test_a_tree_finds_an_interaction_of_categories_beside_a_flag(rng):
+    a, b, flag = rng.integers(2, size=(3, 800))
+    X = pd.DataFrame({"a": np.where(a, "u", "v"), "b": np.where(b, "u", "v"), "flag": flag})
+    selector = CMISelector(estimator=DecisionTreeRegressor(min_samples_leaf=10))
+    assert sorted(selector.fit(X, (a ^ b) + 0.3 * rng.normal(size=800)).selected_) == [0, 1]
+
+
+def test_an_estimator_may_be_set_up_for_the_labels_own_classes(rng):
+    X = rng.normal(size=(300, 3))
+    selector = CMISelector(1, estimator=GaussianNB(priors=[0.3, 0.4, 0.3]))
+    assert selector.fit(X, np.digitize(X[:, 1], [-0.5, 0.5])).selected_.tolist() == [1]

@@ -139,3 +139,10 @@ def test_new_identifiers_do_not_hide_copied_rows(rng):
     assert selector.path_["gain"] == pytest.approx(
         CMISelector("significant").fit(X, y).path_["gain"]
     )
+
+
+def test_pvalues_do_not_condition_on_a_dropped_proxy(rng):
+    a, b, error, jitter = rng.normal(size=(4, 600))
+    selector = CMISelector("significant").fit(np.c_[a + b + 0.3 * jitter, a, b], a + b + error)
+    assert sorted(selector.selected_) == [1, 2]
+    assert selector.path_["pvalue"].max() < 1e-15

@@ -57,3 +57,20 @@ def test_tol_ends_the_search_past_the_proved_features_too(rng):
     selector = CMISelector(tol=0.02).fit(X, X[:, :30].sum(axis=1) / 10 + rng.normal(size=500))
     assert (selector.path_["gain"] >= 0.02).all()
     assert "tol=0.02" in selector.stop_reason_
+
+
+def test_noise_in_a_few_groups_keeps_nothing(rng):
+    kept = [
+        CMISelector(cv=3)
+        .fit(rng.normal(size=(150, 20)), rng.normal(size=150), groups=np.arange(150) % 3)
+        .selected_.size
+        for _ in range(60)
+    ]
+    assert np.count_nonzero(kept) <= 3
+
+
+@pytest.mark.parametrize(("n_groups", "alpha"), [(5, 0.05), (50, 0.001)])
+def test_many_weak_columns_are_kept_where_flips_cannot_reach_the_level(rng, n_groups, alpha):
+    X = rng.normal(size=(700, 40))
+    y = X.sum(axis=1) / 5 + rng.normal(size=700)
+    assert len(CMISelector(alpha=alpha).fit(X, y, groups=np.arange(700) % n_groups).selected_) > 30
