@@ -6,7 +6,7 @@ import pytest
 ENGINES = {
     "polars": lambda table: pl.from_pandas(table).lazy(),
     "dask": lambda table: dd.from_pandas(table, npartitions=3),
-    "duckdb": lambda table: duckdb.connect().from_df(table),
+    "duckdb": duckdb.from_df,
 }
 
 

@@ -138,7 +138,7 @@ class Serial(Dependence):
         stretch = np.empty(len(chance), int)
         stretch[series.order] = np.arange(len(chance)) // STRETCH_ROWS
         count = stretch.max() + 1
-        return overall * (rng.permutation(count) < np.ceil(overall * count))[stretch]
+        return overall * (rng.permutation(count) < max(round(overall * count), 1))[stretch]
 
     def may_be_spurious(self, residuals: Array) -> bool:
         """Unrelated trends predict each other, but leave residuals that wander (Granger 1974)."""

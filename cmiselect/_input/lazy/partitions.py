@@ -115,6 +115,8 @@ def _numbered(part: Any, start: int, stop: int, keys: Mapping[str, str]) -> Any:
     """A partition with its row numbers and hashes."""
     if len(part) != stop - start:
         raise ValueError("X gave other rows when it was read again. Persist it or save it first.")
-    added = {key: hash_pandas_object(part[c], index=False).to_numpy() for key, c in keys.items()}
+    # Adding zero gives -0.0 the hash of 0.0.
+    keyed = {key: part[c] + 0 if part[c].dtype.kind == "f" else part[c] for key, c in keys.items()}
+    added = {key: hash_pandas_object(own, index=False).to_numpy() for key, own in keyed.items()}
     hashes = {key: (values // 4).astype(np.int64) for key, values in added.items()}
     return part.reset_index(drop=True).assign(**{ROW: np.arange(start, stop)}, **hashes)

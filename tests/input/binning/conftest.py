@@ -31,7 +31,7 @@ def kinds():
         "infinite": k.map(dict(enumerate([-np.inf, -1e308, -1, 0, 1e-300, 1, 1e308, np.inf]))),
         "coded": k.replace({0: -9, 7: -999.9}).astype("float32"),
         "day": days,
-        "dated": days.mask(k == 7, pd.Timestamp("9999-12-31")),
+        "dated": days.dt.as_unit("s").mask(k == 7, pd.Timestamp("9999-12-31")),
         "date object": days.dt.date,
         "nanoseconds": pd.Timestamp("2021-03-13").as_unit("ns") + pd.to_timedelta(k, "ns"),
         "zoned": (days.min() + pd.to_timedelta(k, "h")).dt.tz_localize("UTC"),
