@@ -169,7 +169,7 @@ class CMISelector(SelectorMixin, BaseEstimator):
         ----------
         X : dataframe, array-like or sparse matrix of shape (n_samples, n_features)
             The candidate columns. For a lazy frame of polars, Dask or DuckDB, the other
-            arguments are names of its columns, and about 250,000 rows are drawn if it has more.
+            arguments are names of its columns, and about 150,000 rows are drawn if it has more.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             Classes, an ordered category, numbers, a table of up to 64 of these, or a record
             array of events and times.

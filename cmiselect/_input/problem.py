@@ -24,7 +24,7 @@ from cmiselect._input.table import Table
 from cmiselect._input.target import Target, read_labels, read_targets
 
 # A sample has this many rows x classes at most.
-SAMPLE_CELLS = 1_250_000
+SAMPLE_CELLS = 1_150_000
 
 
 @dataclass(frozen=True)

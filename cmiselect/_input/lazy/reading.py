@@ -14,7 +14,7 @@ from cmiselect._input.lazy.sampling import Sampler
 from cmiselect._input.parameters import column_positions, draw_seed
 
 # The search looks at no more rows than this, even of a table in memory.
-MAX_ROWS = 250_000
+MAX_ROWS = 150_000
 
 
 class Loaded(NamedTuple):

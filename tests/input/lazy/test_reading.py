@@ -47,7 +47,7 @@ def test_a_tall_table_is_sampled_by_fit(rng, lazy):
     selector = CMISelector(1, estimator="linear", cv=2).fit(lazy(table.sort_values("y")), "y")
     assert selector.get_feature_names_out().tolist() == ["b"]
     assert selector.n_samples_in_ == 300_000
-    assert selector.n_samples_used_ == pytest.approx(250_000, rel=0.01)
+    assert selector.n_samples_used_ == pytest.approx(150_000, rel=0.01)
 
 
 def test_a_time_series_splitter_gets_blocks_of_rows(rng):
