@@ -115,7 +115,9 @@ class _BlasLimit:
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                keeper = self._limit.enter_context(ThreadPool(1))
+                keeper = ThreadPool(1)
+                self._limit.callback(keeper.join)
+                self._limit.enter_context(keeper)
                 limiter = keeper.apply(
                     _libraries().select(user_api="blas").limit, (), {"limits": 1}
                 )
