@@ -14,6 +14,9 @@ from cmiselect._input.column import beyond_exact
 
 Container: TypeAlias = nw.DataFrame[Any] | Array | sparse.sparray | sparse.spmatrix
 
+# narwhals imports modules on its first call, and a fork during an import would hang the child.
+nw.from_native(object(), pass_through=True)
+
 
 def as_container(X: Any) -> Container:
     """Check that X is a table with rows and columns, and leave its values as they are."""
