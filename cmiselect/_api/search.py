@@ -21,6 +21,7 @@ from cmiselect._core.search.path import Path, Pick
 from cmiselect._core.search.stopping import FixedDepth, Rule, Significant, Stop, Sufficient
 from cmiselect._core.search.walk import Walk
 from cmiselect._input import parameters
+from cmiselect._input.label import n_margins
 from cmiselect._input.lazy.reading import load
 from cmiselect._input.memory import open_checkpoints
 from cmiselect._input.order import warn_of_order
@@ -28,6 +29,8 @@ from cmiselect._input.problem import Data, Rows, make_problem, read_data, read_r
 from cmiselect._input.table import read_table
 
 RULES = {"auto": Sufficient, "significant": Significant}
+# Below both of these, the built-in model's jobs are so short that threads only slow them down.
+LIGHT_MARGINS, LIGHT_CELLS = 3000, 500_000
 
 
 class Found(NamedTuple):
@@ -60,7 +63,8 @@ def search(selector: Any, data: Data, show: bool = False) -> Found:
     features, include = read_features(selector, names)
     rule = _read_rule(selector, len(features.members), len(include))
     depth = rule.depth if isinstance(rule, FixedDepth) else None
-    with thread_pool(selector.n_jobs), _progress(show, depth, names) as watch:
+    n_jobs = 1 if _is_light(selector.estimator, data) else selector.n_jobs
+    with thread_pool(n_jobs), _progress(show, depth, names) as watch:
         rows = read_rows(data, selector.cv, parameters.draw_seed(selector.random_state))
         problem = make_problem(rows, selector.estimator, selector.loss)
         settings = (features.members, include, exhaustive, None if depth else rule)
@@ -96,6 +100,12 @@ def read_features(selector: Any, names: list[str]) -> tuple[Features, list[Colum
 def feature_name(feature: Columns | None, names: list[str]) -> str | None:
     """A column's name, or the names of a group's columns."""
     return None if feature is None else " + ".join(names[j] for j in feature)
+
+
+def _is_light(estimator: Any, data: Data) -> bool:
+    n_rows, n_columns = len(data.targets[0].rows), data.table.matrix.n_columns
+    few = n_rows * sum(map(n_margins, data.targets)) < LIGHT_MARGINS
+    return isinstance(estimator, str) and few and n_rows * n_columns < LIGHT_CELLS
 
 
 def _read_rule(selector: Any, n_features: int, n_included: int) -> Rule:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.labels.base import Label
 from cmiselect._core.models.stack import prior_margins, stacking_weights
-from cmiselect._core.runtime.threads import thread_map
+from cmiselect._core.runtime.threads import Job, thread_map
 
 # Predictions stay as they are unless calibration gains this many nats over all rows.
 MIN_CALIBRATION_NATS = 5.0
@@ -57,7 +58,8 @@ class Estimator:
                 mean[:, test] = self._predict(X, label, train, test, folds.train_weight[fold])
             return mean
 
-        means = np.array(thread_map(predict, range(len(prior))))
+        jobs = [Job(partial(predict, fold)) for fold in range(len(prior))]
+        means = np.array(thread_map(Job.result_apart, jobs))
         margins = label.link(means)
         if not self.takes_weights:  # sampling and merging rows give weights too
             margins += label.prior(folds.train_weight) - label.prior(folds.train.astype(np.float32))

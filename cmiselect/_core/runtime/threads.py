@@ -1,16 +1,18 @@
 """One pool of threads per fit. Work is divided the same way however many threads there are.
 
 The pool is the one that joblib's threading backend wraps. It is used directly because
-``joblib.Parallel`` polls for results every 10 ms, which is longer than most jobs here take.
+``joblib.Parallel`` polls for results every 10 ms, which is longer than most jobs here take. A
+thread that needs a job's result runs the job itself if no other has begun it, so jobs can nest.
 """
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import joblib
 import sklearn
@@ -20,9 +22,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class _Team(NamedTuple):
+    """What the threads of one fit share."""
+
+    pool: ThreadPool | None
+    finished: threading.Event
+    configuration: dict[str, Any]  # scikit-learn's, which is kept per thread
+
+
 class _Current(threading.local):
-    pool: ThreadPool | None = None  # set in the thread that runs a fit
-    finished: threading.Event | None = None  # set in that thread and in the pool's
+    team: _Team | None = None
 
 
 _current = _Current()
@@ -38,29 +47,21 @@ def thread_pool(n_jobs: int | None) -> Iterator[None]:
 
     That also makes a fit safe after a fork, where a team of OpenMP threads would hang.
     """
-    if _current.finished is not None:
+    if _current.team is not None:
         yield
         return
     count = _allowed_threads() if n_jobs is None else n_jobs
     count += joblib.cpu_count() + 1 if count < 0 else 0
-    finished, openmp = threading.Event(), _libraries().select(user_api="openmp")
-    configuration = sklearn.get_config()
-
-    def enlist() -> None:
-        _current.finished = finished
-        sklearn.set_config(**configuration)
-        openmp.limit(limits=1)
-
-    with _single_threaded_blas.hold(), openmp.limit(limits=1):
-        pool = ThreadPool(count, enlist) if count > 1 else None
-        _current.pool, _current.finished, wait = pool, finished, True
+    with _single_threaded_blas.hold(), _libraries().select(user_api="openmp").limit(limits=1):
+        pool, finished, wait = ThreadPool(count - 1) if count > 1 else None, threading.Event(), True
+        _current.team = _Team(pool, finished, sklearn.get_config())
         try:
             yield
         except KeyboardInterrupt:
             wait = False  # the user should not have to wait for fits that cannot be stopped
             raise
         finally:
-            _current.pool = _current.finished = None
+            _current.team = None
             finished.set()
             if pool is not None:
                 pool.terminate()
@@ -68,22 +69,73 @@ def thread_pool(n_jobs: int | None) -> Iterator[None]:
                     pool.join()
 
 
+class Job(Generic[Result]):
+    """A call that is made once, by the first thread that is free or that needs its result."""
+
+    def __init__(self, function: Callable[[], Result]) -> None:
+        self._unclaimed = [function]
+        self._future: Future[Result] = Future()
+
+    def start(self) -> Self:
+        """Offer the job to the pool, if there is one."""
+        if (team := _current.team) and team.pool:
+            team.pool.apply_async(self._run_in, (team,))
+        return self
+
+    def run(self) -> None:
+        """Make the call, unless another thread has begun it."""
+        try:
+            function = self._unclaimed.pop()
+        except IndexError:
+            return
+        try:
+            stop_if_abandoned()
+            self._future.set_result(function())
+        except BaseException as error:
+            self._future.set_exception(error)
+            raise
+
+    def result(self) -> Result:
+        self.run()
+        return self._future.result()
+
+    def result_apart(self) -> Result:
+        """The result from a stand-in thread, so that Ctrl-C need not wait for compiled code."""
+        if not ((team := _current.team) and team.pool):
+            return self.result()
+        stand_in = threading.Thread(target=self._run_in, args=(team,), daemon=True)
+        stand_in.start()
+        self._future.exception()  # an interrupted join would mark the thread as ended
+        stand_in.join()
+        return self._future.result()
+
+    def _run_in(self, team: _Team) -> None:
+        if _current.team is None:
+            _current.team = team
+            sklearn.set_config(**team.configuration)
+            _libraries().select(user_api="openmp").limit(limits=1)
+        with suppress(BaseException):  # which is raised where the result is asked for
+            self.run()
+
+
+def results(jobs: Sequence[Job[Result]]) -> list[Result]:
+    """Run the jobs that the pool has not begun, and wait for the others."""
+    for job in jobs:
+        job.run()
+    return [job.result() for job in jobs]
+
+
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function to each item on the current pool. Inside a job, it is a plain loop."""
-
-    def job(item: Item) -> Result:
-        stop_if_abandoned()
-        return function(item)
-
-    items = list(items)
-    if _current.pool is None or len(items) < 2:
-        return [job(item) for item in items]
-    return list(_current.pool.imap(job, items))
+    """Apply a function to each item, in this thread and in those of the pool that are free."""
+    jobs = [Job(partial(function, item)) for item in items]
+    for job in jobs[1:]:
+        job.start()
+    return results(jobs)
 
 
 def stop_if_abandoned() -> None:
     """End a long job whose fit has failed, or was interrupted."""
-    if _current.finished is not None and _current.finished.is_set():
+    if _current.team and _current.team.finished.is_set():
         raise _AbandonedError
 
 

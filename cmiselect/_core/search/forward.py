@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -16,7 +17,8 @@ from cmiselect._core.models.crossfit import CrossFit, Gain, Problem
 from cmiselect._core.proposals.shortlist import Proposal, Shortlist
 from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.runtime.cluster import Map, mapper
-from cmiselect._core.search.path import Path, Pick, Untested
+from cmiselect._core.runtime.threads import Job, results
+from cmiselect._core.search.path import Path, Pick
 
 # Gains within this many nats over all rows are tied, as a cross-fit has about that much noise of
 # its own. The shortlist's order then decides.
@@ -117,15 +119,17 @@ class Forward:
         fits = [trial.before]
         for feature in features[:-1]:
             fits.append(with_columns(problem, fits[-1], *self._how(feature))[1])
-        picks, corrected = path.picks, None if known is None else min(known * correction, 1.0)
+        test = partial(self._pvalue, path.fit.scores_only(), flatten(features), correction)
+        picks, corrected = path.picks, Job(test) if known is None else min(known * correction, 1.0)
         for i, (before, after) in enumerate(pairwise([*fits, last])):
             gain, loss = problem.gain(before, after), problem.mean_loss(after)
             partner = features[1 - i] if len(features) == 2 else None
             found = (gain.value, gain.se, loss, corrected, trial.runner_up, partner)
             picks += (Pick(features[i], *found),)
-        test = Untested(len(path.picks), path.fit.scores_only(), features, correction)
-        untested = path.untested + (test,) * (known is None)
-        return Path(last, picks, untested, since_refit, path.stalled, path.note, path.last_nats)
+        return replace(path, fit=last, picks=picks, since_refit=since_refit, scores=None)
+
+    def _pvalue(self, before: CrossFit, new: Columns, correction: float) -> float:
+        return min(self.map(pvalue, [(before, new, 1 / correction)])[0] * correction, 1.0)
 
     def _refreshed(self, path: Path, trial: Trial) -> tuple[CrossFit, float]:
         """A trial's cross-fit, or a refit if one is due and better; and the gain since a refit."""
@@ -147,15 +151,14 @@ class Forward:
 
     def settled(self, path: Path) -> Path:
         """The path with all its p-values, and the scores of the columns that are left."""
-        if path.scores is not None and not path.untested:
-            return path
-        picks, tests = list(path.picks), path.untested
-        found = self.map(pvalue, [(t.before, flatten(t.features), 1 / t.correction) for t in tests])
-        for test, own in zip(tests, found, strict=True):
-            for i in range(test.first, test.first + len(test.features)):
-                picks[i] = replace(picks[i], pvalue=min(own * test.correction, 1.0))
-        shortlist = self.shortlist(path)
-        return replace(path, picks=tuple(picks), untested=(), scores=shortlist.scores)
+        tests = [test.start() for test in path.tests]
+        scores = self.shortlist(path).scores if path.scores is None else path.scores
+        found = dict(zip(tests, results(tests), strict=True))
+        picks = [
+            replace(pick, pvalue=found[pick.pvalue]) if isinstance(pick.pvalue, Job) else pick
+            for pick in path.picks
+        ]
+        return replace(path, picks=tuple(picks), scores=scores)
 
     def gains(self, fit: CrossFit, features: list[Columns]) -> list[float]:
         """What each of some features would gain."""

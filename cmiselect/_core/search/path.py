@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.models.crossfit import CrossFit
 from cmiselect._core.proposals.scores import Scores
+from cmiselect._core.runtime.threads import Job
 
 
 @dataclass(frozen=True)
@@ -16,19 +17,9 @@ class Pick:
     gain: float
     se: float
     loss: float  # the held-out loss once it is in
-    pvalue: float | None = None  # corrected for the candidates of its step; None until it is tested
+    pvalue: float | Job[float]  # corrected for the candidates of its step
     runner_up: Columns | None = None
     partner: Columns | None = None
-
-
-@dataclass(frozen=True)
-class Untested:
-    """The test that the picks from ``first`` on share."""
-
-    first: int
-    before: CrossFit
-    features: tuple[Columns, ...]
-    correction: float
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,6 @@ class Path:
 
     fit: CrossFit
     picks: tuple[Pick, ...] = ()
-    untested: tuple[Untested, ...] = ()
     since_refit: float = 0.0  # the gain of the updates since the cross-fit was last made afresh
     stalled: bool = False  # whether a wider look found nothing, and no finalist stood out since
     note: str = ""
@@ -47,6 +37,11 @@ class Path:
     @property
     def features(self) -> list[Columns]:
         return [pick.feature for pick in self.picks]
+
+    @property
+    def tests(self) -> list[Job[float]]:
+        """The tests whose p-values have not been filled in."""
+        return [pick.pvalue for pick in self.picks if isinstance(pick.pvalue, Job)]
 
     @property
     def total_gain(self) -> float:

@@ -95,7 +95,7 @@ class Significant:
                 path, picks=tuple(replace(p, runner_up=rivals[p.feature]) for p in path.picks)
             )
         picks = tuple(replace(p, pvalue=min(kept[p.feature] * factor, 1.0)) for p in path.picks)
-        return Stop(replace(path, picks=picks, untested=()), reason, dropped)
+        return Stop(replace(path, picks=picks), reason, dropped)
 
 
 @dataclass(frozen=True)

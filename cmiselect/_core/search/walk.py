@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from cmiselect._core.data.features import flatten
 from cmiselect._core.models.stack import Stack
 from cmiselect._core.runtime.checkpoints import Checkpoints
+from cmiselect._core.runtime.threads import results
 from cmiselect._core.search.forward import Forward, Judge
 from cmiselect._core.search.path import Path
 
-# P-values are computed together for this many steps, unless each step is saved.
-LEG = 8
+# The tests run beside the search, and may fall this many steps behind it.
+MAX_LAG = 8
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Walk:
 
     def start(self) -> Path:
         """The path of the features that are always kept."""
-        return self.saved.get("start", partial(self.forward.follow, self.forward.include))
+        forward = self.forward
+        return self.saved.get("start", lambda: forward.settled(forward.follow(forward.include)))
 
     def furthest(self, stage: str, depth: int) -> Path:
         """The last saved path on the way to a depth."""
@@ -36,8 +37,10 @@ class Walk:
 
         def compute() -> Path:
             longer = self.forward.step(path, judge)
-            due = self.saved or len(longer.untested) >= LEG
-            return self.forward.settled(longer) if due else longer
+            for test in longer.tests[len(path.tests) :]:
+                test.start()
+            results(longer.tests[:-MAX_LAG])
+            return self.forward.settled(longer) if self.saved else longer
 
         self.watch(found := self.saved.get(f"{stage} {len(path.picks) + 1}", compute))
         return found
