@@ -1,8 +1,13 @@
-"""Weighted least squares on terms of shape (terms, rows), in float32."""
+"""Weighted least squares on terms of shape (terms, rows), in float32.
+
+Sums over the rows use ``np.inner`` or ``np.dot`` throughout the package, as ``@`` keeps the
+interpreter's lock whenever its result is small.
+"""
 
 import numpy as np
 from scipy.linalg import lapack
 
+from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array, row_batches
 
 # Residuals of several outputs are searched for interactions in at most this many directions.
@@ -14,7 +19,7 @@ def gram(terms: Array, weight: Array | None = None) -> Array:
     products = np.zeros((len(terms), len(terms)))
     for rows in row_batches(terms.shape[1]):
         scaled = terms[:, rows] if weight is None else terms[:, rows] * np.sqrt(weight[rows])
-        products += scaled @ scaled.T
+        products += np.inner(scaled, scaled)
     products.flat[:: len(terms) + 1] *= 1 + max(2e-5, 2e-7 * len(terms))
     return products
 
@@ -29,21 +34,40 @@ class Span:
 
     def __init__(self, terms: list[Array], weight: Array) -> None:
         self.terms, self.weight = np.vstack([np.ones_like(weight), *terms]), weight
-        products = gram(self.terms, weight)
-        products.flat[:: len(products) + 1] += 1e-7 * products[0, 0]
-        self.root = inverse_root(products)
+        self._blocks, self._products = [self.terms], gram(self.terms, weight)
+
+    def __len__(self) -> int:
+        return len(self._products)
 
     def extended(self, terms: Array) -> "Span":
-        """The same with more terms."""
-        return Span([self.terms[1:], terms], self.weight) if len(terms) else self
+        """The same with further terms, of which only the new products are computed."""
+        longer, old = Span.__new__(Span), len(self)
+        products = np.zeros((old + len(terms),) * 2)
+        products[:old, :old], products[old:, old:] = self._products, gram(terms, self.weight)
+        products[old:, :old] = self._products_with(terms)
+        longer.terms, longer.weight = self.terms, self.weight
+        longer._blocks, longer._products = [*self._blocks, terms], products
+        return longer
+
+    @cached
+    def root(self) -> Array:
+        """The matrix that makes the terms orthonormal."""
+        return inverse_root(self._products + 1e-7 * self._products[0, 0] * np.eye(len(self)))
 
     def coefficients(self, terms: Array) -> Array:
         """The coefficients of other terms' regression on these."""
-        return (self.terms @ (terms * self.weight).T).T @ self.root.T @ self.root
+        return self._products_with(terms) @ self.root.T @ self.root
 
     def outside(self, terms: Array) -> Array:
         """What is left of other terms once these are regressed out."""
-        return terms - self.coefficients(terms) @ self.terms
+        coef, first = self.coefficients(terms), 0
+        for block in self._blocks:
+            terms = terms - coef[..., first : (first := first + len(block))] @ block
+        return terms
+
+    def _products_with(self, terms: Array) -> Array:
+        weighted = terms * self.weight
+        return np.concatenate([np.inner(block, weighted) for block in self._blocks]).T
 
 
 def orthonormal(terms: list[Array], weight: Array) -> Array:

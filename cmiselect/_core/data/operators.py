@@ -44,11 +44,17 @@ class Between:
 
     def __init__(self, levels: Array) -> None:
         self.levels, self.count = levels, np.bincount(levels)
-        shares = (1 / self.count[levels]).astype(np.float32)
-        self._means = sparse.csr_array((shares, levels, np.arange(len(levels) + 1)))
+        shares = (1 / np.maximum(self.count, 1)).astype(np.float32)[levels]
+        self._means = sparse.csc_array(
+            (shares, levels, np.arange(len(levels) + 1)), (len(self.count), len(levels))
+        )
 
     def __call__(self, terms: Array) -> Array:
-        return (terms @ self._means).take(self.levels, axis=-1)
+        return (self._means @ terms.T).T.take(self.levels, axis=-1)
+
+    def variance(self, terms: Array) -> Array:
+        """The terms' total variance in each row's level."""
+        return self(np.sum((terms - self(terms)) ** 2, axis=0))
 
     transposed = __call__
 

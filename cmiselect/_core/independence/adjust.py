@@ -40,10 +40,10 @@ class Adjuster:
         weight, transformed = self.span.weight, self.transform(values[None])
         errors = self.span.outside(transformed)[0]
         self.relevance, bent = linear.relevance(transformed[0], errors)
-        room = len(values) // ROWS_PER_TERM - len(self.span.terms)
+        room = len(values) // ROWS_PER_TERM - len(self.span)
         self.span = self.span.extended(self.transform(linear.curves(bent, room)))
         self.predicted = transformed[0] - self.span.outside(transformed)[0]
-        freedom = max(1 - len(self.span.terms) / len(values), 0.1) ** 2
+        freedom = max(1 - len(self.span) / len(values), 0.1) ** 2
         total = np.cov(transformed[0], aweights=weight, ddof=0) * weight.sum()
         left = (transformed[0] - self.predicted) ** 2 @ weight
         self.related = bool(left < (1 - RELATED_R2) * freedom * total)
@@ -73,7 +73,7 @@ class Regression:
         self, given: list[Coded], weight: Array, transform: Callable[[Array], Array]
     ) -> None:
         self.given, self.transform = given, transform
-        self.span = Span([transform(np.vstack([c.linear for c in given]))] if given else [], weight)
+        self.span = Span([transform(column.linear) for column in given], weight)
 
     @cached
     def trends(self) -> Array:
@@ -88,7 +88,8 @@ class Regression:
         trends, bends, values = self.trends, self.bends, values - values.mean()
         strong = np.argsort(-np.abs(trends @ values), kind="stable")[: 2 * BENT_COLUMNS]
         squares, size = trends**2, np.einsum("tn,tn->t", bends, bends) + 1
-        products = ((trends[strong] * errors) @ trends.T) ** 2 / (squares[strong] @ squares.T + 1)
+        products = np.inner(trends[strong] * errors, trends) ** 2
+        products /= np.inner(squares[strong], squares) + 1
         bent = (bends @ errors) ** 2 / size + products.max(axis=0)
         return bent + (trends @ values) ** 2 / (squares.sum(axis=1) + 1), bent
 

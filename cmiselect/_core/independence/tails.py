@@ -31,12 +31,12 @@ class ResidualSums:
 
     def best_direction(self, terms: Array) -> tuple[Array, float, int]:
         """The mix of terms with the largest sum, its score statistic and degrees of freedom."""
-        gram = ((terms * self.curvature) @ terms.T).astype(float)
+        gram = np.inner(terms * self.curvature, terms).astype(float)
         norm = np.sqrt(np.diag(gram)) + TINY
         size, axes = np.linalg.eigh(gram / norm / norm[:, None])
         kept = size > 1e-4
         whiten = axes[:, kept] / np.sqrt(size[kept]) / norm[:, None]
-        sums = (self.residual @ terms.T) @ whiten
+        sums = np.inner(self.residual, terms) @ whiten
         mix = (sums / self.size) @ whiten.T
         statistic = float((sums**2 / self.size).sum()) * self.freedom
         return mix.astype(np.float32), statistic, int(kept.sum()) * self.outcomes.df

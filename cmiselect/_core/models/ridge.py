@@ -126,7 +126,7 @@ def _descend(
 
 def stacked_product(stack: Array, matrix: Array) -> Array:
     """``stack @ matrix`` as a single BLAS call."""
-    return (stack.reshape(-1, stack.shape[-1]) @ matrix).reshape(*stack.shape[:-1], -1)
+    return np.dot(stack.reshape(-1, stack.shape[-1]), matrix).reshape(*stack.shape[:-1], -1)
 
 
 def _dot(a: Array, b: Array) -> Array:
