@@ -13,7 +13,6 @@ from cmiselect._api import page
 from cmiselect._api.search import feature_name, read_arguments, read_features, search_part
 from cmiselect._api.selector import CMISelector
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.ranks import CONSTANT
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.explain.features import Explanation, explain
 from cmiselect._core.proposals.survey import Survey
@@ -163,7 +162,7 @@ def _reasons(forward: Forward, found: Explanation, kept: set[Columns], alpha: fl
         if feature in kept:
             proved = page.ADDS if found.pvalue[i] <= alpha else page.UNPROVED
             reasons.append(page.INCLUDED if feature in forward.include else proved)
-        elif (survey.signatures[columns] == CONSTANT).all():
+        elif not survey.varies[columns].any():
             reasons.append(page.CONSTANT)
         elif not unspent[columns].any():
             reasons.append(page.COPY)

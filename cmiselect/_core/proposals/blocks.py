@@ -45,8 +45,13 @@ class Block:
 
     def correlate(self, vectors: Array, totals: Array) -> Array:
         """The terms' products with vectors (rows, m) whose totals are given: (2, columns, m)."""
-        sums = self.terms @ vectors + self.offset[:, None] * totals
+        sums = self.terms.dot(vectors) + self.offset[:, None] * totals
         return sums.reshape(2, len(self.columns), -1)
+
+    def trend_sums(self, vectors: Array, totals: Array) -> Array:
+        """The same for the first term alone: (columns, m)."""
+        first = slice(len(self.columns))
+        return self.terms[first].dot(vectors) + self.offset[first, None] * totals
 
     def dense_terms(self, wanted: Array, rows: Array | slice) -> Array:
         """The terms of the columns that a mask picks: (2, columns, rows)."""

@@ -33,7 +33,7 @@ def find_components(
     growing = list(proxies)
     while growing:
         vectors = as_vectors([np.array([left[j] for j in growing])])
-        fits = by_column(blocks, [block.correlate(*vectors)[0].T for block in blocks])
+        fits = by_column(blocks, [block.trend_sums(*vectors).T for block in blocks])
         fits = fits[:, : len(allowed)] ** 2 * allowed / sample.n_rows
         best = dict(
             zip(

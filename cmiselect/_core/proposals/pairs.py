@@ -87,14 +87,17 @@ def pairable(blocks: list[Block], priority: Array) -> Array:
 def scan_products(
     sample: Sample, blocks: list[Block], columns: Array, residuals: Array
 ) -> PairScan:
-    """Score the products of all pairs of columns, or of as many as the budget allows."""
+    """Score the products of all pairs of columns, or of as many as the budget allows.
+
+    Every column enters by its trend, and the first `TILE` by their bends too.
+    """
     n_rows, n_columns = sample.n_rows, len(columns)
     affordable = min(2 * PAIR_BUDGET / n_columns**2, MAX_CELLS / n_columns)
     n_kept = min(n_rows, max(int(affordable), MIN_ROWS))
     columns = columns[: int(np.sqrt(2 * PAIR_BUDGET / max(n_kept, OVERHEAD_ROWS)))]
     rows = np.sort(sample.rng(3).permutation(n_rows)[:n_kept]) if n_kept < n_rows else slice(None)
-    terms = dense_terms(blocks, columns, rows).reshape(2 * len(columns), -1)
-    owner, residuals = np.tile(columns, 2), residuals[:, rows]
+    owner, residuals = np.append(columns, columns[:TILE]), residuals[:, rows]
+    terms = dense_terms(blocks, columns, rows).reshape(2 * len(columns), -1)[: len(owner)]
     squares = (residuals**2).mean(axis=0)
     terms /= np.sqrt(np.einsum("tn,tn,n->t", terms, terms, squares + squares.mean()) + 1e-20)[
         :, None
@@ -118,6 +121,8 @@ def scan_products(
 
 def _strongest_products(terms: Array, owner: Array, directions: Array) -> Array:
     """The strongest products of two terms, as rows of first term, second term and strength."""
+    _, first, column = np.unique(owner, return_index=True, return_inverse=True)
+    first = first[column]
 
     def scan(corner: tuple[int, int]) -> Array:
         a, b = corner
@@ -130,9 +135,10 @@ def _strongest_products(terms: Array, owner: Array, directions: Array) -> Array:
                 products if strength.ndim == 1 else np.maximum(strength, products, out=products)
             )
         if a == b:
-            strength = np.triu(strength, 1)
-        if len(np.intersect1d(owner[left], owner[right])):
-            strength[owner[left, None] == owner[right]] = 0
+            strength *= ~np.tri(len(strength), dtype=bool)
+        own = first[right] - a  # a column's two terms make no pair
+        inside = (own >= 0) & (own < TILE)
+        strength[own[inside], inside] = 0
         partner = strength.argmax(axis=1)
         each = np.arange(len(partner))
         return np.array([a + each, b + partner, strength[each, partner]])

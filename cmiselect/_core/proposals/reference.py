@@ -24,6 +24,8 @@ from cmiselect._core.runtime.threads import thread_map
 
 # The trees get no more columns than there are rows, and this many rows x columns x outputs.
 TREE_CELLS = 8_000_000
+# With more columns than rows, the trees only guide the search, and this many columns will do.
+GUIDING_COLUMNS = 500
 # The linear models stop when a step gains less than this share of what they have gained.
 MIN_PROGRESS = 0.01
 # A label's scale and shape are looked for in this many columns.
@@ -37,26 +39,22 @@ class Reference:
     """What the model on all columns found."""
 
     fit: CrossFit
-    means: tuple[Array, ...]  # for each output, the average of the folds' predictions
     importance: Array  # each column's gain in the trees, on the scale of a score
     needs_trees: Array  # a mask of the columns through which the trees beat the linear models
 
     @classmethod
     def of(cls, problem: Problem, blocks: list[Block], usable: Array, scores: Array) -> "Reference":
         """Fit on the columns that a mask allows, whose own scores are given."""
-        sample, margins, means = problem.sample, [], []
+        sample, margins = problem.sample, []
         gains = np.zeros((2, sample.matrix.n_columns))
         for label, earlier in problem.outputs:
             allowed = np.isin(np.arange(gains.shape[1]), [*np.flatnonzero(usable), *earlier])
             margin, found = _fit(blocks, allowed, label, sample.folds, problem.model.linear)
             margins.append(margin)
-            means.append(label.mean(margin.mean(axis=0), sample.folds.weight.astype(np.float32)))
             gains += found
         best = np.argsort(-np.where(usable, scores, -np.inf), kind="stable")[:LAYER_COLUMNS]
         fit = problem.assess(tuple(best.tolist()), margins).scores_only()
-        return cls(
-            fit, tuple(means), gains[0, : problem.n_columns], gains[1, : problem.n_columns] > 0
-        )
+        return cls(fit, gains[0, : problem.n_columns], gains[1, : problem.n_columns] > 0)
 
 
 def _fit(
@@ -70,9 +68,12 @@ def _fit(
     strength = np.sum(terms.correlate(label.derivatives(prior, folds.train_weight)[0]) ** 2, axis=1)
     jobs: list[Any] = [partial(_early_stopped, terms, strength, label, folds, prior)]
     gains, columns = np.zeros((2, len(allowed))), np.flatnonzero(allowed)
+    n_rows = prior.shape[2]
+    wide = len(columns) > n_rows
     if not linear and len(columns):
-        n_rows = prior.shape[2]
-        limit = max(min(TREE_CELLS // prior[0].size, n_rows), 1)
+        limit = max(
+            min(TREE_CELLS // prior[0].size, GUIDING_COLUMNS if wide else n_rows, n_rows), 1
+        )
         # The best in any fold, so that no fold's test labels keep a column from its trees.
         best = np.zeros(len(allowed))
         np.maximum.at(best, terms.owner, strength.max(axis=0)[1:])
@@ -91,7 +92,7 @@ def _fit(
         gains[1] = added > max(MIN_IMPORTANCE * (none - least), MIN_NATS * nat)
         # The choice of their columns flatters the trees, by up to the log of the number of choices.
         flattery = len(columns) * np.log(allowed.sum() / len(columns)) * nat
-        if allowed.sum() > prior.shape[2] or (flattery and some - least < flattery):
+        if wide or (flattery and some - least < flattery):
             return without, gains
     return margins, gains
 
@@ -145,7 +146,7 @@ class _Terms:
 
     def correlate(self, stack: Array) -> Array:
         vectors, totals = as_vectors([stack.reshape(-1, self.n_rows)])
-        sums = [matrix @ vectors + offset[:, None] * totals for matrix, offset in self.parts]
+        sums = [matrix.dot(vectors) + offset[:, None] * totals for matrix, offset in self.parts]
         return np.vstack([totals, *sums]).T.reshape(*stack.shape[:-1], -1)
 
     def predict(self, stack: Array) -> Array:

@@ -22,6 +22,7 @@ class Context:
     """The selected columns, and what else the rows share."""
 
     columns: Columns
+    trends: list[Array]
     basis: Array  # (terms, rows): a constant and the columns' trends, orthonormal
     within: Within
     view: View
@@ -34,6 +35,7 @@ class Context:
         terms = [column.linear[0] if linear else column.trend for column in coded]
         return cls(
             columns,
+            terms,
             orthonormal(terms, np.ones(sample.n_rows, np.float32)),
             fixed_effects(coded),
             sample.dependence.views[0],
@@ -42,7 +44,7 @@ class Context:
 
     def outside(self, terms: Array) -> Array:
         """What is left of terms (terms, rows) once the selected columns are regressed out."""
-        return terms - (terms @ self.basis.T) @ self.basis
+        return terms - np.inner(terms, self.basis) @ self.basis
 
     def innovations(self, residuals: Array) -> tuple[Array, Callable[[Array], Array]]:
         """Residuals that are independent between clusters, and a map from such back to rows.

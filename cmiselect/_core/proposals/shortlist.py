@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
@@ -19,7 +20,7 @@ from cmiselect._core.proposals.pairs import TILE, Collinear, PairScan, pairable,
 from cmiselect._core.proposals.residuals import Context
 from cmiselect._core.proposals.scores import Scores, screen
 from cmiselect._core.proposals.statistics import unit
-from cmiselect._core.proposals.survey import Survey, first_of_each
+from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.proposals.ties import tie_scores
 
 # A proposal is one feature, or several that enter together. A feature is one or more columns.
@@ -49,7 +50,7 @@ class Shortlist:
     def allowed(self) -> Array:
         """A mask of the columns that could add something. The first of several copies stands in."""
         unspent, single = self.survey.unspent(self.fit.columns), self.features.single
-        return first_of_each(self.survey.signatures, unspent & single) | (unspent & ~single)
+        return self.survey.first_of_each(unspent & single) | (unspent & ~single)
 
     @cached
     def everyone(self) -> list[Proposal]:
@@ -58,7 +59,7 @@ class Shortlist:
 
     @cached
     def count(self) -> int:
-        return len(np.unique(self.features.owner[self.allowed]))
+        return int(np.count_nonzero(np.bincount(self.features.owner[self.allowed])))
 
     @property
     def luck(self) -> float:
@@ -84,18 +85,15 @@ class Shortlist:
         """The two best by score."""
         return self._best(self.scores.with_products, 2)
 
-    def tie_break(self, gained: float) -> Proposal:
-        """The feature to take when no gain stands out, after picks that ``gained`` some nats.
+    def tie_break(self) -> Proposal:
+        """The feature to take when no gain stands out.
 
         It is the best of those through which the reference model's trees gain, if any is left.
         """
         reference = self.survey.reference
-        if by_trees := self._best(reference.importance * reference.needs_trees, 1, 0):
-            return by_trees[0]
-        luck = self.luck / max(gained, 1e-9)
-        return self._best(tie_scores(self.problem, self.survey, self.fit, self._context, luck), 1)[
-            0
-        ]
+        found = self._best(reference.importance * reference.needs_trees, 1, 0)
+        scores = partial(tie_scores, self.problem, self.survey, self.fit, self._context)
+        return (found or self._best(scores(), 1))[0]
 
     def runners_up(self) -> list[Proposal]:
         """The features to try before giving up."""
@@ -162,8 +160,9 @@ class Shortlist:
     def _best(self, scores: Array, count: int, bar: float = -np.inf) -> list[Proposal]:
         """The best features above a bar. Ties go to the lower position."""
         scores = self._by_feature(scores)
-        order = np.argsort(-scores, kind="stable")[:count]
-        return [(self.features.members[i],) for i in order if scores[i] > bar]
+        good = np.flatnonzero((scores > bar) & (scores >= np.sort(scores)[-count:][0]))
+        order = good[np.argsort(-scores[good], kind="stable")[:count]]
+        return [(self.features.members[i],) for i in order]
 
     def _pairs(self, scans: list[PairScan], bar: float) -> list[Proposal]:
         """The pairs that beat a bar and luck, best first, each with its stronger feature first."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cmiselect._core.data.features import flatten
-from cmiselect._core.data.ranks import CONSTANT
 from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.proposals.shortlist import Proposal, Shortlist
 from cmiselect._core.search.forward import Forward, Trial
@@ -41,12 +40,12 @@ class AlwaysOn:
         forward = self.forward
         tried = [trial for trial in tried if len(trial.features) == 1]
         if not shortlist.count:  # only copies and constants are left, and come in that order
-            varies = np.bincount(forward.features.owner, forward.survey.signatures != CONSTANT) > 0
+            varies = np.bincount(forward.features.owner, forward.survey.varies) > 0
             left = (forward.features.members[i] for i in np.argsort(~varies, kind="stable"))
             taken = set(path.features)
             tried = forward.trials(path, [(next(f for f in left if f not in taken),)])
         elif not forward.exhaustive:
-            choice = [shortlist.tie_break(path.total_gain * forward.problem.sample.folds.n_scored)]
+            choice = [shortlist.tie_break()]
             tried = [t for t in tried if t.features in choice] or forward.trials(
                 path, choice, shortlist
             )
