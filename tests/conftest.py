@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -13,6 +15,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="module")
+def threaded():
+    """Let even the smallest search use threads."""
+    with patch("cmiselect._api.search.LIGHT_CELLS", 0):
+        yield
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def problems(draw):
     st.randoms(),
     st.sampled_from([pl.from_pandas, pd.DataFrame.convert_dtypes, lambda X: X.astype(object)]),
 )
-def test_container_order_and_threads_change_nothing(problem, random, convert):
+def test_container_order_and_threads_change_nothing(threaded, problem, random, convert):
     X, y = problem
     other = convert(X[random.sample(list(X), X.shape[1])])
     order = [list(other.columns).index(name) for name in X]

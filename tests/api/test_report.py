@@ -96,7 +96,7 @@ def test_the_page_points_out_a_leak_and_keeps_names_as_text(mixed):
     assert max(map(len, str(report).splitlines())) <= 100
 
 
-def test_frequencies_do_not_depend_on_threads(numbers, capsys):
+def test_frequencies_do_not_depend_on_threads(threaded, numbers, capsys):
     found = [
         explain_selection(
             CMISelector(4, n_jobs=n_jobs, verbose=True).fit(*numbers), *numbers, n_resamples=6

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from multiprocessing.dummy import Pool
 from multiprocessing.pool import ThreadPool
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -53,7 +54,7 @@ def thread_pool(n_jobs: int | None) -> Iterator[None]:
     count = _allowed_threads() if n_jobs is None else n_jobs
     count += joblib.cpu_count() + 1 if count < 0 else 0
     with _single_threaded_blas.hold(), _libraries().select(user_api="openmp").limit(limits=1):
-        pool, finished, wait = ThreadPool(count - 1) if count > 1 else None, threading.Event(), True
+        pool, finished, wait = Pool(count - 1) if count > 1 else None, threading.Event(), True
         _current.team = _Team(pool, finished, sklearn.get_config())
         try:
             yield
@@ -167,7 +168,7 @@ class _BlasLimit:
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                keeper = ThreadPool(1)
+                keeper = Pool(1)
                 self._limit.callback(keeper.join)
                 self._limit.enter_context(keeper)
                 limiter = keeper.apply(

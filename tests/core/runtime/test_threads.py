@@ -25,6 +25,8 @@ from cmiselect import CMISelector, InfoGainSplitter
 from cmiselect._core.runtime import threads
 from cmiselect._input.estimator import TRIAL_ROWS
 
+pytestmark = pytest.mark.usefixtures("threaded")
+
 
 def gains(X, y):
     return CMISelector(3).fit(X, y).path_["gain"].tolist()
@@ -65,7 +67,7 @@ __import__("os")._exit(0)
 AFTER_THE_MAIN_THREAD = """
 import threading, numpy as np
 from cmiselect import CMISelector
-X = np.random.default_rng(0).normal(size=(500, 8))
+X = np.random.default_rng(0).normal(size=(4000, 8))
 def fit():
     threading.main_thread().join()
     for n_jobs in (1, 2):
@@ -81,6 +83,36 @@ threading.Thread(target=fit).start()
 def test_fits_beside_a_fork_or_after_the_main_thread(script, fits):
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.splitlines() == ["[1, 4]"] * fits
+
+
+def test_a_first_fit_imports_nothing_that_a_fork_could_interrupt():
+    script = (
+        "import sys, numpy as np, cmiselect; X = np.random.default_rng(0).random((4000, 4));"
+        "before = set(sys.modules); cmiselect.CMISelector(n_jobs=2).fit(X, X[:, 0] > X[:, 1]);"
+        "print(set(sys.modules) - before)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_jobs_nest_and_each_runs_once():
+    calls = []
+
+    def row(i):
+        return threads.thread_map(lambda j: calls.append((i, j)) or i * j, range(20))
+
+    with threads.thread_pool(3):
+        found = threads.thread_map(row, range(20))
+    assert found == [[i * j for j in range(20)] for i in range(20)]
+    assert len(calls) == len(set(calls)) == 400
+
+
+def test_a_job_that_fails_on_another_thread_raises_where_its_result_is_needed():
+    ran = threading.Event()
+    with threads.thread_pool(2):
+        job = threads.Job(lambda: ran.set() or 1 / 0).start()
+        assert ran.wait(60)
+        with pytest.raises(ZeroDivisionError):
+            job.result()
 
 
 def test_no_lock_is_shared_between_fits():
