@@ -23,9 +23,10 @@ from cmiselect._input import parameters
 from cmiselect._input.names import check_columns
 from cmiselect._input.problem import Rows, make_problem, read_rows
 
-# A feature all but determines the label if it gains this share of its entropy, or that many nats,
-# which is an R² of 0.98.
-LEAK_SHARE, LEAK_NATS = 0.9, 2.0
+# A feature all but determines the label if it gains this share of the label's entropy.
+LEAK_SHARE = 0.9
+# So does one that gains this much, which is an R² of 0.98.
+LEAK_NATS = 2.0
 # A feature that gains this many nats over all rows is not called unrelated, whatever the test says.
 PREDICTS_NATS = 30
 # The progress bar moves after this many resamples.

@@ -173,8 +173,33 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self : InfoGainSplitter
             The fitted splitter.
         """
+        self._check_parameters()
         X, y, _, sample_weight, *_ = load(X, y, None, sample_weight)
-        return self._fit(X, y, sample_weight)
+        data = as_container(X)
+        table = read_table(data, self.categorical_features)
+        target = read_target(y, sample_weight, self.task, table.matrix.n_rows, table.matrix)
+        event = options.read_event(self.pos_label, target.classes)
+        trends = options.read_trends(self.monotonic, table, event)
+        found = options.label_kind(target.classes)
+        if self.encode == "woe" and target.n_classes != 2:
+            raise ValueError(f"encode='woe' needs a binary target, but y has {found}.")
+        if trends and target.n_classes > 2:
+            raise ValueError(f"monotonic needs a binary or continuous target, but y has {found}.")
+        specials = options.read_specials(self.special_values, table)
+        cuts = options.read_cuts(self.cuts, table)
+        check_columns(self, X, reset=True)
+
+        criterion = make_criterion(target.y, target.weight, target.n_classes)
+        plan = Plan(self._limits(criterion), trends, specials, cuts)
+        with thread_pool(self.n_jobs):
+            self._binnings, self.gains_ = fit_binnings(data, table, target.rows, criterion, plan)
+        self._event, self._unit, self._label_scale = event, criterion.unit, criterion.label_scale
+        self._smoothing: float | None = None
+        self.n_bins_ = np.array([len(shown_codes(binning)) for binning in self._binnings])
+        self.n_samples_ = int(criterion.copies.sum())
+        self.task_, self.classes_ = target.task, target.classes
+        self._freeze()
+        return self
 
     @property
     def thresholds_(self) -> tuple[Array, ...]:
@@ -342,35 +367,6 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        """Fit on a table in memory."""
-        self._check_parameters()
-        data = as_container(X)
-        table = read_table(data, self.categorical_features)
-        target = read_target(y, sample_weight, self.task, table.matrix.n_rows, table.matrix)
-        event = options.read_event(self.pos_label, target.classes)
-        trends = options.read_trends(self.monotonic, table, event)
-        found = options.label_kind(target.classes)
-        if self.encode == "woe" and target.n_classes != 2:
-            raise ValueError(f"encode='woe' needs a binary target, but y has {found}.")
-        if trends and target.n_classes > 2:
-            raise ValueError(f"monotonic needs a binary or continuous target, but y has {found}.")
-        specials = options.read_specials(self.special_values, table)
-        cuts = options.read_cuts(self.cuts, table)
-        check_columns(self, X, reset=True)
-
-        criterion = make_criterion(target.y, target.weight, target.n_classes)
-        plan = Plan(self._limits(criterion), trends, specials, cuts)
-        with thread_pool(self.n_jobs):
-            self._binnings, self.gains_ = fit_binnings(data, table, target.rows, criterion, plan)
-        self._event, self._unit, self._label_scale = event, criterion.unit, criterion.label_scale
-        self._smoothing: float | None = None
-        self.n_bins_ = np.array([len(shown_codes(binning)) for binning in self._binnings])
-        self.n_samples_ = int(criterion.copies.sum())
-        self.task_, self.classes_ = target.task, target.classes
-        self._freeze()
-        return self
 
     def _freeze(self) -> None:
         """Make the fitted arrays read-only, since counts and gains would not follow an edit."""

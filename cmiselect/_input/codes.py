@@ -8,7 +8,7 @@ from sklearn.utils import gen_batches
 
 from cmiselect._core.data.matrix import Array, Matrix
 
-# Up to this many values are classes, and more than that many are amounts.
+# Up to `FEW_VALUES` distinct values are classes, and over `MANY_VALUES` are amounts.
 FEW_VALUES, MANY_VALUES = 10, 100
 # Codes have this many rows each on average, and use this share of the numbers in their range.
 ROWS_PER_CODE, UNBROKEN_SHARE = 3, 0.9

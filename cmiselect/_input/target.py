@@ -16,7 +16,7 @@ from cmiselect._input.parameters import check_option
 
 TASKS = ("auto", "classification", "regression")
 MAX_OUTPUTS = 64
-# Text that spells up to this many numbers, with that many rows each, spells classes.
+# Numbers in text are classes if at most `MANY_CODES` differ, with `ROWS_PER_CODE` rows each.
 MANY_CODES, ROWS_PER_CODE = 100, 3
 
 

@@ -11,8 +11,10 @@ GAP_MARKS = frozenset(
 )
 # So does one of these words, but two of them may be two different answers.
 GAP_WORDS = frozenset({"none", "nil", "missing", "unknown"})
-# This many distinct numbers or dates, with at most that many other words, are not a category.
-MANY_VALUES, FEW_STRAYS = 20, 5
+# Text with this many distinct numbers or dates is not a category.
+MANY_VALUES = 20
+# It still is if it has more other words than this.
+FEW_STRAYS = 5
 
 _ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _ASCII |= str.maketrans("\u2212\u2019\uffe1\uffe5", "-'£¥")

@@ -278,14 +278,13 @@ class GaussianEntropy(Criterion):
         return lambda entries: running.take(entries, axis=1)
 
 
-def make_criterion(y: Array, weight: Array, n_classes: int, relative: bool = False) -> Criterion:
+def make_criterion(y: Array, weight: Array, n_classes: int) -> Criterion:
     """The criterion for class codes, or for a continuous target if ``n_classes`` is 0.
 
-    Whole-number weights count rows, unless they are declared ``relative``. Other weights are
-    scaled to their effective sample size.
+    Whole-number weights count rows. Other weights are scaled to their effective sample size.
     """
     copies, unit = weight, 1.0
-    if relative or (weight != np.floor(weight)).any():
+    if (weight != np.floor(weight)).any():
         copies, unit = np.ones(len(weight)), _design_effect(y, weight, n_classes)
         weight = weight / unit
     criterion = ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)

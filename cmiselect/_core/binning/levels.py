@@ -9,7 +9,7 @@ from cmiselect._core.binning.significance import FIRST_LEVEL, STRICT_LEVEL
 from cmiselect._core.binning.steps import Steps
 from cmiselect._core.data.matrix import Array
 
-# In a category with more levels than this, those with fewer rows than that are pooled.
+# Among over `MANY_LEVELS` levels, those with fewer than `RARE_LEVEL_ROWS` rows are pooled.
 MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
 
 

@@ -13,7 +13,7 @@ ON_TREND, OFF_TREND, AMONG_LEVELS, LOOSEST_LEVEL = 3.0, 0.25, 0.5, 0.8
 SPIKE_LEVEL = 0.01
 # The level for columns that look like identifiers, and for very small bins.
 STRICT_LEVEL = 1e-4
-# A value is frequent if it has this share of the rows, and that many.
+# The least share of the rows, and the least number, that make a value frequent.
 FREQUENT_SHARE, FREQUENT_ROWS = 0.005, 5
 
 

@@ -11,14 +11,18 @@ from cmiselect._core.data.ranks import Scales, bins_of, signatures
 
 # The commonest levels of a category get a flag each. The others get random effects.
 MAX_FLAGS = 32
-# Trees tell this many levels apart. Beyond the flagged ones, a level needs that many rows.
-TREE_LEVELS, TREE_LEVEL_ROWS = 4096, 5
+# The most levels that trees tell apart.
+TREE_LEVELS = 4096
+# The rows that a level without a flag needs to be one of them.
+TREE_LEVEL_ROWS = 5
 # A category enters interactions through the flags of this many of its commonest levels.
 LEADING_LEVELS = 4
 # Curves are looked up at this many points of a column's range: too fine a grid to matter.
 KNOTS = 1024
-# A number's curves are its square, capped at this many standard deviations, and some cosines.
-N_CURVES, MAX_SCORE = 7, 4
+# A number's curves are its square and some cosines.
+N_CURVES = 7
+# The square stops growing at this many standard deviations.
+MAX_SCORE = 4
 # Trees get this many bins per root of the number of rows, within bounds. More find no more.
 BINS_PER_ROOT, BIN_BOUNDS = 2, (16, 255)
 

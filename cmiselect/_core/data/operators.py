@@ -8,11 +8,14 @@ from scipy import sparse
 
 from cmiselect._core.data.matrix import Array
 
-# Autoregressions look back this far at most, which covers the hours of a day, and have at least
-# that many rows for each lag.
-MAX_ORDER, ROWS_PER_LAG = 31, 12
-# A lag of the label is looked for this far back, while the autocorrelation is above that.
-MAX_LEAD, MIN_PERSISTENCE = 64, 0.15
+# The highest order of an autoregression, which covers the hours of a day.
+MAX_ORDER = 31
+# The rows that each of its coefficients needs.
+ROWS_PER_LAG = 12
+# The longest lag at which a column may be the label's own past.
+MAX_LEAD = 64
+# Only lags at which the residuals' autocorrelation is above this are tried.
+MIN_PERSISTENCE = 0.15
 # A series with a smaller share of its variance in its innovations is deterministic.
 MIN_INNOVATION = 1e-7
 # Alternating projections remove several sets of fixed effects in this many sweeps.

@@ -8,7 +8,8 @@ from scipy.special import ndtri
 from cmiselect._core.data.matrix import Array, Runs
 
 CONSTANT = 0
-# Tukey's fences: an outlier lies this many spans beyond the span of the values without two tails.
+# Tukey's fences lie `FENCE` ranges beyond the central values, which lack a tail of `FENCE_TAIL`
+# at each end.
 FENCE, FENCE_TAIL = 3.0, 0.02
 # An outlier that fills this share of the rows is a code, such as -9999.
 CODE_SHARE = 0.01

@@ -15,7 +15,7 @@ from cmiselect._core.data.ranks import CONSTANT
 
 # Coded columns are kept for reuse up to this many rows in total.
 CODED_ROWS = 12_000_000
-# A category's levels are small strata if there are more than this, with fewer rows than that each.
+# Small strata are over `FEW_LEVELS` levels with under `SMALL_STRATUM` rows each on average.
 FEW_LEVELS, SMALL_STRATUM = 8, 30
 # Flags for the commonest levels will do if they leave out less than this share of the rows.
 UNFLAGGED_SHARE = 0.02

@@ -6,9 +6,10 @@ from cmiselect._core.data.dependence import Dependence
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 
-# Folds that use few rows, as short windows of time do, get this share of a sample among them,
-# and each at least that many rows.
-FOLD_SHARE, MIN_FOLD_ROWS = 0.25, 10
+# Folds that use few rows, as short windows of time do, get this share of a sample among them.
+FOLD_SHARE = 0.25
+# A fold of up to this many rows is always kept whole.
+MIN_FOLD_ROWS = 10
 
 
 def inclusion_chances(

@@ -14,7 +14,7 @@ from cmiselect._core.search.forward import Forward
 
 # A feature gets a closer look if the screen gives it a q-value below this.
 CLOSER_LOOK = 0.3
-# Of those, this many of the weakest are tested, and that many of the strongest are cross-fitted.
+# Of those, the weakest `MAX_TESTS` are tested, and the strongest `MAX_FITS` are cross-fitted.
 MAX_TESTS, MAX_FITS = 200, 60
 
 

@@ -16,9 +16,10 @@ from cmiselect._core.models.crossfit import CrossFit, Gain, Problem
 from cmiselect._core.proposals.scores import screen
 from cmiselect._core.search.forward import Forward, with_columns
 
-# This many features are tried in a kept one's place. Those that win back that share of its gain
-# are its substitutes.
-TRIED, MIN_RECOVERED = 4, 0.5
+# The number of features that are tried in a kept one's place.
+TRIED = 4
+# A substitute wins back at least this share of the kept feature's gain.
+MIN_RECOVERED = 0.5
 
 
 class Substitute(NamedTuple):

@@ -14,9 +14,10 @@ from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.projection import Span
 from cmiselect._core.proposals.blocks import Block, as_vectors, over_blocks
 
-# A kept feature counts if it passes an F-test at this level, and explains that share of what the
-# most telling one does.
-LEVEL, MIN_SHARE = 1e-4, 0.1
+# A kept feature explains a dropped one only if it passes an F-test at this level.
+LEVEL = 1e-4
+# It must also explain this share of what the most telling kept feature does.
+MIN_SHARE = 0.1
 N_CURVES, PAIRED = 3, 6
 
 

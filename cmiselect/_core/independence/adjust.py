@@ -12,9 +12,10 @@ from cmiselect._core.projection import Span
 
 # The regression has at most one term for this many rows, unless its linear terms need more.
 ROWS_PER_TERM = 8
-# Of the given columns, this many get a bend and a slope in the index, and that many all their
-# curves and products.
-BENT_COLUMNS, CURVED_COLUMNS = 24, 6
+# The most given columns that get a bend, and a slope in the index.
+BENT_COLUMNS = 24
+# The most that get all their curves and products.
+CURVED_COLUMNS = 6
 # A candidate is related to the given columns if they explain this much of it.
 RELATED_R2 = 0.05
 N_COSINES = 6

@@ -39,7 +39,7 @@ def joint_pvalue(
 ) -> float:
     """For the hypothesis that the columns in a mask add nothing to a cross-fit."""
     sample, rng = problem.sample, problem.sample.rng(5)
-    context = Context.of(sample, fit.columns, problem.model.linear, whole=True)
+    context = Context.of(problem, fit.columns, whole=True)
     innovations, to_rows = context.innovations(main_directions(problem.residuals(fit)))
     clusters = context.view.clusters
     clusters = np.arange(sample.n_rows) if clusters is None else clusters

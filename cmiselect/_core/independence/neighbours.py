@@ -68,7 +68,8 @@ def kd_cells(points: Array) -> Array:
     keys = keys[order]
     parting = np.frexp(keys[1:] ^ keys[:-1])[1]
     # A cell is too large if it holds a whole window of partings, and is cut at the earliest.
-    cuts = (parting == grey_closing(parting, CELL_ROWS)) & (parting > 0)
+    earliest = grey_closing(parting, CELL_ROWS, mode="constant", cval=64)
+    cuts = (parting == earliest) & (parting > 0)
     cells = np.zeros(len(keys), np.intp)
     cells[order[1:]] = np.cumsum(cuts)
     return cells

@@ -11,8 +11,10 @@ from cmiselect._core.independence.combine import combine
 from cmiselect._core.independence.covariance import CovarianceTest
 from cmiselect._core.models.crossfit import CrossFit, Problem
 
-# A first look takes this many rows. If its p-value is below that, the other rows are spared.
-FIRST_LOOK_ROWS, SETTLED = 2500, 1e-10
+# The rows in a first look at a tall table.
+FIRST_LOOK_ROWS = 2500
+# A p-value below this settles the test, and spares the other rows.
+SETTLED = 1e-10
 # Above this p-value, the chi-square approximation is good enough.
 DOUBT = 0.1
 

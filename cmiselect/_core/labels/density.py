@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 
-# The density is constant on this many cells of the inverse hyperbolic sine, up to that bound.
+# The density is constant within cells, which are equally wide in arcsinh from -BOUND to BOUND.
 N_CELLS, BOUND = 600, 5.0
 BANDWIDTHS = (0.015, 0.04, 0.1, 0.25)
 # A kernel estimate must gain this many nats over all rows to replace the normal density.

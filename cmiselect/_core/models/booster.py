@@ -28,11 +28,15 @@ PARAMETERS = SET_SPLITS | {
 }
 MAX_ROUNDS = 60
 # Boosting stops when a round gains less than this share of the loss that is left, or of all that
-# was gained. Over that range it falls with the root of the number of rows, as the error does.
-MIN_PROGRESS, AT_ROWS = 0.03, (4000, 40_000)
+# was gained.
+MIN_PROGRESS = 0.03
+# Between these numbers of rows, the share falls with their root, as the error does.
+AT_ROWS = 4000, 40_000
 # Up to this many rows x outputs, a call costs more than its work, so one booster grows the trees
-# of every fold. Above it, the folds form this many batches, each with a booster.
-SHARED_BOOSTER_CELLS, BATCHES = 20_000, 5
+# of every fold.
+SHARED_BOOSTER_CELLS = 20_000
+# The most boosters among which the folds of a larger table are divided.
+BATCHES = 5
 
 
 class Boosted(NamedTuple):

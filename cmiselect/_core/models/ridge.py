@@ -12,9 +12,10 @@ from cmiselect._core.projection import gram, inverse_root
 from cmiselect._core.runtime.threads import stop_if_abandoned
 
 MAX_ITERATIONS = 40
-# Stop once an iteration gains less than this many nats per fold, times the root of the number of
-# outputs, plus that share of what was gained or of the loss that is left.
-TOLERANCE, PROGRESS = 0.5, 0.01
+# The descent stops once an iteration gains under this many nats a fold, for one output.
+TOLERANCE = 0.5
+# The tolerance grows by this share of what was gained, or of the loss that is left if that is less.
+PROGRESS = 0.01
 # A step that raises the objective by more than rounding could is shortened, a few times at most.
 ROUNDING, SHORTEN, MAX_BACKTRACKS = 1e-4, 4, 6
 TINY = 1e-20

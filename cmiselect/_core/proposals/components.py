@@ -12,8 +12,10 @@ from cmiselect._core.projection import Span
 from cmiselect._core.proposals.blocks import Block, as_vectors, by_column
 
 MAX_COMPONENTS = 8
-# Each component explains this share of what was left of the proxy, and all of them that share.
-MIN_STEP, MIN_EXPLAINED = 0.08, 0.4
+# Each component explains at least this share of what was left of the proxy.
+MIN_STEP = 0.08
+# Together they explain at least this share of it.
+MIN_EXPLAINED = 0.4
 
 
 def find_components(

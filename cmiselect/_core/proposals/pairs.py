@@ -10,9 +10,10 @@ from cmiselect._core.proposals.blocks import Block, by_column, dense_terms
 from cmiselect._core.proposals.residuals import Context
 from cmiselect._core.runtime.threads import thread_map
 
-# Pairs x rows that one scan may cover: 10,000 columns at 1,000 rows, a few seconds. Past it, rows
-# are sampled down to that many before any column is left out.
-PAIR_BUDGET, MIN_ROWS = 5e10, 2000
+# Pairs x rows that one scan may cover: 10,000 columns at 1,000 rows, about a second.
+PAIR_BUDGET = 5e10
+# Past the budget, rows are sampled down to this many before any column is left out.
+MIN_ROWS = 2000
 # The rows are also sampled down to this many cells, which the scan copies.
 MAX_CELLS = 10_000_000
 # However few rows there are, a pair costs about as much as it does with this many.
@@ -23,9 +24,10 @@ MIN_SUPPORT, MIN_SUPPORT_SHARE = 12, 0.01
 TILE = 768
 # This many of the best pairs get a closer look.
 KEPT_PAIRS = 64
-# From this correlation on, either column shows under a sixth of what their difference does. That
-# many rows are enough to tell.
-COLLINEAR, COLLINEAR_ROWS = 0.7, 256
+# From this correlation on, either column shows under a sixth of what their difference does.
+COLLINEAR = 0.7
+# The rows on which that correlation is measured.
+COLLINEAR_ROWS = 256
 
 
 @dataclass(frozen=True)

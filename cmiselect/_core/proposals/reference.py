@@ -30,7 +30,7 @@ GUIDING_COLUMNS = 500
 MIN_PROGRESS = 0.01
 # A label's scale and shape are looked for in this many columns.
 LAYER_COLUMNS = 12
-# Trees count for a column if they add this many nats through it, and that share of all the gain.
+# A column needs trees if they gain both `MIN_NATS` and `MIN_IMPORTANCE` of all the gain through it.
 MIN_NATS, MIN_IMPORTANCE = 1.5, 0.002
 
 

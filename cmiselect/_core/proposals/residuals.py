@@ -8,8 +8,9 @@ import numpy as np
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Identity, Within
-from cmiselect._core.data.sample import Columns, Sample, fixed_effects
+from cmiselect._core.data.sample import Columns, fixed_effects
 from cmiselect._core.labels.outcomes import winsorised
+from cmiselect._core.models.crossfit import Problem
 from cmiselect._core.models.stack import first_and_last
 from cmiselect._core.projection import Span, orthonormal
 
@@ -29,7 +30,8 @@ class Context:
     linear: bool
 
     @classmethod
-    def of(cls, sample: Sample, selected: Columns, linear: bool, whole: bool = False) -> "Context":
+    def of(cls, problem: Problem, selected: Columns, whole: bool = False) -> "Context":
+        sample, linear = problem.sample, problem.model.linear
         columns = sample.varying(selected if whole else first_and_last(selected, CONTEXT))
         coded = [sample.coded(j) for j in columns]
         terms = [column.linear[0] if linear else column.trend for column in coded]

@@ -74,9 +74,7 @@ def _by_output(
     sample = problem.sample
     weight = sample.folds.scored_weight.astype(np.float32)
     for (label, earlier), held_out in zip(problem.outputs, fit.held_out, strict=True):
-        context = replace(
-            Context.of(sample, fit.columns + earlier, problem.model.linear), view=view
-        )
+        context = replace(Context.of(problem, fit.columns + earlier), view=view)
         main, *rest = (outcomes for _, outcomes in label.aspects(held_out, weight))
         further = [outcomes.residuals for outcomes in rest]
         yield block_statistics(sample, context, main.residuals, main.variance.mean(axis=0), further)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
@@ -91,9 +90,9 @@ class Shortlist:
         It is the best of those through which the reference model's trees gain, if any is left.
         """
         reference = self.survey.reference
-        found = self._best(reference.importance * reference.needs_trees, 1, 0)
-        scores = partial(tie_scores, self.problem, self.survey, self.fit, self._context)
-        return (found or self._best(scores(), 1))[0]
+        if by_trees := self._best(reference.importance * reference.needs_trees, 1, 0):
+            return by_trees[0]
+        return self._best(tie_scores(self.problem, self.survey, self.fit, self._context), 1)[0]
 
     def runners_up(self) -> list[Proposal]:
         """The features to try before giving up."""
@@ -124,7 +123,7 @@ class Shortlist:
     def components(self, proxies: Columns) -> list[Proposal]:
         """Sets of features of which a pick is a noisy sum or copy, if they look useful."""
         sample, ones = self.problem.sample, np.ones(self.problem.sample.n_rows, np.float32)
-        context = Context.of(sample, self.fit.columns, self.problem.model.linear, whole=True)
+        context = Context.of(self.problem, self.fit.columns, whole=True)
         found = find_components(sample, self.survey.blocks, proxies, context.columns, self.allowed)
 
         def rough_pvalue(columns: list[int]) -> float:
@@ -147,7 +146,7 @@ class Shortlist:
 
     @cached
     def _context(self) -> Context:
-        return Context.of(self.problem.sample, self.fit.columns, self.problem.model.linear)
+        return Context.of(self.problem, self.fit.columns)
 
     @cached
     def _residuals(self) -> Array:

@@ -14,9 +14,10 @@ from cmiselect._core.proposals.residuals import Context
 
 # Added to every sum of variances, in average rows, so that a few rows cannot make a large score.
 RIDGE_ROWS = 4.0
-# Products are sought with this many functions of the selected columns, clipped at that many
-# standard deviations so that a few rows cannot make an interaction.
-MAX_PARTNERS, PARTNER_CLIP = 20, 3
+# Products are sought with this many functions of the selected columns.
+MAX_PARTNERS = 20
+# They are clipped at this many standard deviations, so that a few rows cannot make an interaction.
+PARTNER_CLIP = 3
 # A design effect is estimated from this many batches of clusters.
 BATCHES = 32
 

@@ -21,20 +21,21 @@ from cmiselect._core.proposals.survey import Survey
 # The ridge's penalty, in rows. It expects a column to explain about a hundredth of the variance.
 PENALTY = 100
 # What the cross-fit knows beyond the picks' trends is taken out too, by half at this many rows.
-CURVE_PENALTY = 3000
+TRUSTED_ROWS = 3000
 
 
 def tie_scores(problem: Problem, survey: Survey, fit: CrossFit, context: Context) -> Array:
     """Score the feature columns."""
     sample, n_rows = problem.sample, problem.sample.n_rows
     weight, pairs = sample.folds.scored_weight.astype(np.float32), []
+    trust = n_rows / (n_rows + TRUSTED_ROWS)
     parts = zip(problem.outputs, fit.held_out, survey.reference.fit.held_out, strict=True)
     for (label, _), own, reference in parts:
         prior = np.repeat(label.prior(weight[None])[0].astype(np.float32), n_rows, axis=1)
         at_prior, now, best = (label.mean(m, weight) for m in (prior, own.margin, reference.margin))
         pair = (np.array([label.target, best]) - at_prior) * weight
         curved = context.outside((now - at_prior) * weight)
-        pairs.append(pair - curved * (n_rows / (n_rows + CURVE_PENALTY)))
+        pairs.append(pair - trust * curved)
     residuals = np.hstack(pairs).reshape(-1, n_rows)
     picks = unit(np.array(context.trends, np.float32).reshape(-1, n_rows))
     if len(picks):

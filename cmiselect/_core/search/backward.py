@@ -13,9 +13,11 @@ from cmiselect._core.models.crossfit import CrossFit, Problem
 from cmiselect._core.search.forward import Forward
 from cmiselect._core.search.path import Path
 
-# A feature needs no refit if its p-value against projected margins is this far below the level,
-# and further by that share of the nats that a projection loses, which could pass for evidence.
-PLAINLY, MISFIT_SHARE = 1e-3, 0.06
+# No refit is needed if the p-value against projected margins is below this share of the level.
+CLEAR_PASS = 1e-3
+# The nats that a projection loses could pass for evidence, so the log of that bar falls by this
+# share of them.
+MISFIT_SHARE = 0.06
 
 
 def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
@@ -24,7 +26,7 @@ def prune(forward: Forward, path: Path, level: float) -> dict[Columns, float]:
     The worst failure goes first, and the rest are tested again, as two can hide each other.
     """
     kept, fit = path.features, path.fit.scores_only()
-    plain = level * PLAINLY * np.exp(-MISFIT_SHARE * _misfit(forward.problem, fit))
+    plain = level * CLEAR_PASS * np.exp(-MISFIT_SHARE * _misfit(forward.problem, fit))
 
     def pvalues(features: list[Columns]) -> dict[Columns, float]:
         calls = [(fit, flatten(f for f in kept if f != own), own, plain) for own in features]

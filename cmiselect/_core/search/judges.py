@@ -13,7 +13,7 @@ from cmiselect._core.search.path import Path
 # The shares of alpha that go to single features, to pairs, and to the rest together. What is
 # left covers the comparison with the reference model.
 SINGLE_SHARE, PAIR_SHARE, JOINT_SHARE = 0.5, 0.1, 0.3
-# Without a test, a gain must beat the expected maximum under the null by this many nats.
+# A gain that beats the expected maximum under the null by this many nats spares the wider look.
 DECISIVE_NATS = 6.0
 
 
@@ -24,7 +24,7 @@ def correction(rivals: float, n_features: int = 1) -> float:
 
 @dataclass(frozen=True)
 class AlwaysOn:
-    """Takes a feature at every step. Where no gain stands out, the reference model chooses."""
+    """Takes a feature at every step. Where no gain beats luck, the reference model chooses."""
 
     forward: Forward
 
@@ -44,7 +44,7 @@ class AlwaysOn:
             left = (forward.features.members[i] for i in np.argsort(~varies, kind="stable"))
             taken = set(path.features)
             tried = forward.trials(path, [(next(f for f in left if f not in taken),)])
-        elif not forward.exhaustive:
+        elif not (forward.exhaustive or (tried and self._above_luck(tried[0]) > 0)):
             choice = [shortlist.tie_break()]
             tried = [t for t in tried if t.features in choice] or forward.trials(
                 path, choice, shortlist

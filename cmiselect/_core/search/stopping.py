@@ -11,6 +11,7 @@ from scipy.special import stdtr
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.joint import can_reject, joint_pvalue
 from cmiselect._core.search.backward import prune
+from cmiselect._core.search.forward import TIED_NATS
 from cmiselect._core.search.judges import JOINT_SHARE, AlwaysOn, Proof
 from cmiselect._core.search.path import Path
 from cmiselect._core.search.walk import Walk
@@ -29,6 +30,8 @@ OPTIMISM = 0.55
 FAR_AHEAD, FAR_AHEAD_NATS = 0.06, 20
 # A shortfall that needs no test, as a share of the gain or of the entropy that is left.
 FAR_BEHIND = 0.12
+# The nats in all that the reference model pays for each of a few useless columns.
+COLUMN_COST = 1 / 8
 
 
 class Stop(NamedTuple):
@@ -38,6 +41,7 @@ class Stop(NamedTuple):
     reason: str
     dropped: tuple[Columns, ...] = ()  # by the backward pass
     depth: int | None = None  # how many of the path's picks count, if not all
+    by_tol: bool = False  # whether the next feature would have gained too little
 
 
 class Rule(Protocol):
@@ -69,22 +73,26 @@ class Significant:
 
     def run(self, walk: Walk) -> Stop:
         path, judge = walk.start(), Proof(walk.forward, self.alpha)
-        reason = f"No other feature passed the test at alpha={self.alpha:g}."
+        reason, by_tol = f"No other feature passed the test at alpha={self.alpha:g}.", False
         while len((longer := walk.step("proof", path, judge)).picks) > len(path.picks):
             if self.tol and longer.total_gain - path.total_gain < self.tol:
-                reason = self.too_little
+                reason, by_tol = self.too_little, True
                 break
             path = longer
         else:
             path = longer
-        return walk.saved.get("backward", partial(self._backward, walk, path, reason))
+        path, dropped = walk.saved.get("backward", partial(self._backward, walk, path))
+        return Stop(path, reason, dropped, by_tol=by_tol)
 
     @property
     def too_little(self) -> str:
         return f"The next feature would gain less than tol={self.tol:g} nats."
 
-    def _backward(self, walk: Walk, path: Path, reason: str) -> Stop:
-        """The level need only allow for the few redundant picks, not for all the candidates."""
+    def _backward(self, walk: Walk, path: Path) -> tuple[Path, tuple[Columns, ...]]:
+        """The path without redundant features, and those features.
+
+        The level need only allow for the few redundant picks, not for all the candidates.
+        """
         forward = walk.forward
         factor = max(math.sqrt(len(forward.features.members)), 2 * len(path.picks))
         kept = prune(forward, path, self.alpha / factor)
@@ -95,7 +103,7 @@ class Significant:
                 path, picks=tuple(replace(p, runner_up=rivals[p.feature]) for p in path.picks)
             )
         picks = tuple(replace(p, pvalue=min(kept[p.feature] * factor, 1.0)) for p in path.picks)
-        return Stop(replace(path, picks=picks), reason, dropped)
+        return replace(path, picks=picks), dropped
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ class Sufficient(Significant):
 
     def run(self, walk: Walk) -> Stop:
         proved = super().run(walk)
-        if proved.reason == self.too_little:
+        if proved.by_tol:
             return proved
         path = proved.path
         if not self._rest_matters(walk, path):
@@ -192,5 +200,5 @@ class Sufficient(Significant):
         pays next to nothing, and must win by more than the noise of a cross-fit.
         """
         count = walk.forward.shortlist(path).count
-        allowance = min(OPTIMISM * np.log(max(count, 1)), count / 8 - 4)
+        allowance = min(OPTIMISM * np.log(max(count, 1)), COLUMN_COST * count - 2 * TIED_NATS)
         return walk.shortfall(path) + allowance / walk.forward.problem.sample.folds.n_scored

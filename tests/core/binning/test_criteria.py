@@ -66,7 +66,7 @@ def test_relative_weights_have_their_effective_sample_size(rng):
     effective = weight.sum() ** 2 / (weight**2).sum()
     for y, classes in ((rng.normal(size=5000), 0), (rng.integers(2, size=5000), 2)):
         assert make_criterion(y, weight, classes).weight.sum() == weight.sum()
-        relative = make_criterion(y, weight, classes, relative=True)
+        relative = make_criterion(y, weight / 7, classes)
         assert relative.weight.sum() == pytest.approx(effective, rel=1e-3)
 
 
