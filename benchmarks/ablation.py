@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks import laws
+from benchmarks import label_laws, laws
 from benchmarks.points import DEPTHS, ranking_points
 from benchmarks.report import show
 from benchmarks.selection import select
@@ -23,7 +23,7 @@ ON_TABLES = {
         f"{PROPOSALS}.reference.importance",
         lambda b: np.zeros(b.num_features()),
     ),
-    "its tie-break": (f"{SHORTLIST}.tie_break", lambda self, _: self.leaders()[0]),
+    "its tie-break": (f"{SHORTLIST}.tie_break", lambda self: self.leaders()[0]),
     "refits": ("cmiselect._core.search.forward.REFIT_SHARE", np.inf),
 }
 ON_LAWS = {
@@ -35,7 +35,12 @@ ON_LAWS = {
         f"{SHORTLIST}.components",
         lambda *_: [],
     ),
-    "runners-up": (laws.five_classes, "significant", f"{SHORTLIST}.runners_up", lambda _: []),
+    "runners-up": (
+        label_laws.tanh_of_a_sum,
+        "significant",
+        f"{SHORTLIST}.runners_up",
+        lambda _: [],
+    ),
     "neighbours": (
         laws.noisy_functions,
         "significant",

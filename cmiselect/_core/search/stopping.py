@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import stdtr
 
+from cmiselect._core.data.features import flatten
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.joint import can_reject, joint_pvalue
 from cmiselect._core.search.backward import prune
@@ -150,7 +151,11 @@ class Sufficient(Significant):
             if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
                 return False
             entropy = sum(label.entropy(sample.folds.weight) for label, _ in problem.outputs)
-            far_behind = behind > FAR_BEHIND * min(gained, max(entropy - gained, 0))
+            bar = FAR_BEHIND * min(gained, max(entropy - gained, 0))
+            # The allowance is due only if the other columns hold some signal for it to pay for.
+            far_behind = behind > bar and (
+                walk.shortfall(path) > bar or self._rest_adds(walk, path, LENIENT_LEVEL, alone=True)
+            )
         if not can_reject(sample.dependence, level) and gain.se:
             far_behind = far_behind or stdtr(gain.df, -gain.value / gain.se) <= level
         if sample.dependence.clusters is not None:
@@ -187,18 +192,22 @@ class Sufficient(Significant):
             if done and (spent or not self._rest_adds(walk, path, LENIENT_LEVEL)):
                 return path, matched if least <= 0 else "Further features gained no more than luck."
 
-    def _rest_adds(self, walk: Walk, path: Path, level: float) -> bool:
-        """Whether the joint test finds that the columns that are left add anything."""
+    def _rest_adds(self, walk: Walk, path: Path, level: float, alone: bool = False) -> bool:
+        """Whether the joint test finds that the columns that are left add anything.
+
+        ``alone`` asks whether they say anything given only the features that are always kept.
+        """
         forward, allowed = walk.forward, walk.forward.shortlist(path).allowed
-        arguments = (forward.problem, forward.survey.blocks, path.fit, allowed, level)
+        given = forward.problem.refit(flatten(forward.include)) if alone else path.fit
+        arguments = (forward.problem, forward.survey.blocks, given, allowed, level)
         return bool(allowed.any()) and joint_pvalue(*arguments) <= level
 
     def _behind(self, walk: Walk, path: Path) -> float:
         """The shortfall, with an allowance for what the reference model pays for its columns.
 
-        Among very many, it pays at least as much as the last pick is flattered. Among a few it
-        pays next to nothing, and must win by more than the noise of a cross-fit.
+        Among very many, it pays the expected maximum under the null. Among a few it pays next to
+        nothing, and must win by more than the noise of a cross-fit.
         """
         count = walk.forward.shortlist(path).count
-        allowance = min(OPTIMISM * np.log(max(count, 1)), COLUMN_COST * count - 2 * TIED_NATS)
+        allowance = min(np.log(max(count, 1)), COLUMN_COST * count - 2 * TIED_NATS)
         return walk.shortfall(path) + allowance / walk.forward.problem.sample.folds.n_scored
