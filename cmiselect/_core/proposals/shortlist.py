@@ -29,10 +29,10 @@ Proposal: TypeAlias = tuple[Columns, ...]
 CLOSE = 0.7
 # The wider look takes this many of the best by each opinion.
 WIDER = 3
+# A score this far below luck is not worth a test.
+HOPELESS = 4
 # A pair is cross-fitted only if fewer useless pairs than this would score as high.
 PAIR_LUCK = 0.1
-# When the evidence has stalled, the best score must be this far above luck to earn a cross-fit.
-STALLED_MARGIN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +65,22 @@ class Shortlist:
         """The expected maximum of the nats that the candidates gain in all, if all are useless."""
         return float(np.log(self.count))
 
-    def finalists(self, stalled: bool, last_nats: Mapping[Columns, float]) -> list[Proposal]:
+    def is_hopeless(self, proposal: Proposal) -> bool:
+        """Whether a feature scores too low to pass a test that allows for its rivals."""
+        place = self.features.owner[proposal[0][0]]
+        return all(self._by_feature(own)[place] <= 2 * self.luck - HOPELESS for own in self.scores)
+
+    def finalists(self, last_nats: Mapping[Columns, float]) -> list[Proposal]:
         """The best by score with any close second, the best alone, and the best by the trees."""
         found = []
         for scores, count in zip(self.scores[::-1], (2, 1), strict=True):
             best = self._by_feature(scores).max()
-            bar = max(CLOSE * best, 2 * self.luck + stalled * STALLED_MARGIN)
+            bar = max(CLOSE * best, 2 * self.luck)
             found += self._best(scores, count, bar)
         importance = self.survey.reference.importance.copy()
         for columns, nats in last_nats.items():  # as in lazy greedy search (Minoux 1978)
             importance[list(columns)] = np.minimum(importance[list(columns)], 2 * nats)
-        # Once stalled, it must hold a good share of all the trees' gain.
-        bar = max(bar, 4 * self.luck, stalled * self.survey.reference.importance.sum() / 4)
-        found += self._best(importance, 1, bar)
+        found += self._best(importance, 1, max(bar, 4 * self.luck))
         return list(dict.fromkeys(found))
 
     def leaders(self) -> list[Proposal]:
@@ -96,7 +99,7 @@ class Shortlist:
 
     def runners_up(self) -> list[Proposal]:
         """The features to try before giving up."""
-        found = [self._best(opinion, WIDER, 2 * self.luck - 4) for opinion in self.scores]
+        found = [self._best(opinion, WIDER, 2 * self.luck - HOPELESS) for opinion in self.scores]
         found.append(self._best(self.survey.reference.importance, 2, 2 * self.luck))
         return list(dict.fromkeys(chain.from_iterable(found)))
 

@@ -66,6 +66,8 @@ class Forward:
 
     def step(self, path: Path, judge: Judge) -> Path:
         """Add the finalist with the largest gain. If it is not admitted, look wider."""
+        if path.stale is not None:  # a new screen would show what the last one did
+            return judge.last_resort(path, self.shortlist(replace(path, scores=path.stale)), [])
         shortlist = self.shortlist(path)
         tried = self.trials(path, self._finalists(path, shortlist), shortlist)
         losers = {flatten(trial.features): self.nats(trial) for trial in tried[1:]}
@@ -88,7 +90,7 @@ class Forward:
         # The first free step gives the best single feature, so a pair must wait for the second.
         first = len(path.picks) == len(self.include)
         pairs = [pair for pair in shortlist.collinear_pair() if len(pair) == 1 or not first]
-        return list(dict.fromkeys(shortlist.finalists(path.stalled, path.last_nats) + pairs))
+        return list(dict.fromkeys(shortlist.finalists(path.last_nats) + pairs))
 
     def trials(
         self, path: Path, proposals: list[Proposal], shortlist: Shortlist | None = None
@@ -126,7 +128,9 @@ class Forward:
             partner = features[1 - i] if len(features) == 2 else None
             found = (gain.value, gain.se, loss, corrected, trial.runner_up, partner)
             picks += (Pick(features[i], *found),)
-        return replace(path, fit=last, picks=picks, since_refit=since_refit, scores=None)
+        return replace(
+            path, fit=last, picks=picks, since_refit=since_refit, scores=None, stale=None
+        )
 
     def _pvalue(self, before: CrossFit, new: Columns, correction: float) -> float:
         return min(self.map(pvalue, [(before, new, 1 / correction)])[0] * correction, 1.0)

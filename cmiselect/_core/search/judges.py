@@ -7,7 +7,7 @@ import numpy as np
 from cmiselect._core.data.features import flatten
 from cmiselect._core.independence.pvalue import pvalue
 from cmiselect._core.proposals.shortlist import Proposal, Shortlist
-from cmiselect._core.search.forward import Forward, Trial
+from cmiselect._core.search.forward import TIED_NATS, Forward, Trial
 from cmiselect._core.search.path import Path
 
 # The shares of alpha that go to single features, to pairs, and to the rest together. What is
@@ -45,17 +45,23 @@ class AlwaysOn:
             taken = set(path.features)
             tried = forward.trials(path, [(next(f for f in left if f not in taken),)])
         elif not (forward.exhaustive or (tried and self._above_luck(tried[0]) > 0)):
-            choice = [shortlist.tie_break()]
-            tried = [t for t in tried if t.features in choice] or forward.trials(
-                path, choice, shortlist
-            )
+            return replace(self._break_tie(path, shortlist, tried), stalled=True)
         return replace(self._add(path, tried[0]), stalled=True)
+
+    def _break_tie(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> Path:
+        """A choice that neither the screen nor the cross-fit supports gets a p-value of one."""
+        forward, choice = self.forward, shortlist.tie_break()
+        tried = [trial for trial in tried if trial.features == choice]
+        trial = (tried or forward.trials(path, [choice], shortlist))[0]
+        useless = shortlist.is_hopeless(choice) and forward.nats(trial) < TIED_NATS
+        longer = self._add(path, trial, 1.0 if useless else None)
+        return longer if self._above_luck(trial) > 0 else replace(longer, stale=shortlist.scores)
 
     def _above_luck(self, trial: Trial) -> float:
         return self.forward.nats(trial) - np.log(max(trial.rivals, 1))
 
-    def _add(self, path: Path, trial: Trial) -> Path:
-        return self.forward.add(path, trial, correction(trial.rivals, len(trial.features)))
+    def _add(self, path: Path, trial: Trial, known: float | None = None) -> Path:
+        return self.forward.add(path, trial, correction(trial.rivals, len(trial.features)), known)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Path:
     note: str = ""
     last_nats: Mapping[Columns, float] = field(default_factory=dict)  # of finalists that lost
     scores: Scores | None = None  # of the columns that are left, if they have been screened
+    stale: Scores | None = None  # the last screen, if the picks since gained only luck
 
     @property
     def features(self) -> list[Columns]:
