@@ -60,10 +60,16 @@ class Span:
 
     def outside(self, terms: Array) -> Array:
         """What is left of other terms once these are regressed out."""
-        coef, first = self.coefficients(terms), 0
+        coef, first, left = (
+            self.coefficients(terms),
+            0,
+            terms.astype(np.result_type(terms, self.terms)),
+        )
         for block in self._blocks:
-            terms = terms - coef[..., first : (first := first + len(block))] @ block
-        return terms
+            own = coef[..., first : (first := first + len(block))]
+            for rows in row_batches(len(self.weight)):
+                left[..., rows] -= own @ block[:, rows]
+        return left
 
     def _products_with(self, terms: Array) -> Array:
         weighted = terms * self.weight

@@ -54,9 +54,10 @@ class Adjuster:
 
     def regress(self, terms: Array) -> Array:
         """The residuals of terms (terms, rows); zeros where only rounding is left."""
-        size = terms**2 @ self.span.weight
-        terms = self.span.outside(self.transform(terms))
-        return terms * (terms**2 @ self.span.weight > MIN_LEFT * size)[:, None]
+        left = self.span.outside(self.transform(terms))
+        before, after = (np.dot(own**2, self.span.weight) for own in (terms, left))
+        left[after <= MIN_LEFT * before] = 0
+        return left
 
     def contrast(self, residuals: Array) -> Array:
         """Residuals less their mean over each row's neighbours, if the candidate is related."""

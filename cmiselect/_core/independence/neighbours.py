@@ -52,7 +52,8 @@ class Neighbours:
         """Terms (terms, rows), less their mean in each row's cells."""
         found = terms * self._trust.sum(axis=0)
         for means, weight in zip(self._cells, self._trust * self._share, strict=True):
-            found -= means(terms) * weight
+            shared = means(terms)
+            found -= np.multiply(shared, weight, out=shared)
         return found
 
 

@@ -139,11 +139,13 @@ def as_vectors(parts: list[Array]) -> tuple[Array, Array]:
 
 def dense_terms(blocks: list[Block], columns: Array, rows: Array | slice = slice(None)) -> Array:
     """The terms (2, columns, rows) of some distinct columns, in their order."""
-    found = [(block, np.isin(block.columns, columns)) for block in blocks]
-    found = [(block, wanted) for block, wanted in found if wanted.any()]
-    order = np.argsort(np.concatenate([block.columns[wanted] for block, wanted in found]))
-    terms = np.concatenate([block.dense_terms(wanted, rows) for block, wanted in found], 1)
-    return terms[:, order[np.argsort(np.argsort(columns))]]
+    place = np.full(sum(len(block.columns) for block in blocks), -1)
+    place[columns] = np.arange(len(columns))
+    terms = np.empty((2, len(columns), len(np.arange(blocks[0].n_rows)[rows])), np.float32)
+    for block in blocks:
+        if (wanted := place[block.columns] >= 0).any():
+            terms[:, place[block.columns[wanted]]] = block.dense_terms(wanted, rows)
+    return terms
 
 
 def _make_block(matrix: Matrix, columns: Array, width: int, linear: bool) -> Block:

@@ -1,10 +1,12 @@
 """Pairs of columns with an effect that neither shows alone: a product, or a difference."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
-from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.matrix import Array, row_batches
 from cmiselect._core.data.sample import Sample
 from cmiselect._core.proposals.blocks import Block, by_column, dense_terms
 from cmiselect._core.proposals.residuals import Context
@@ -101,16 +103,18 @@ def scan_products(
     owner, residuals = np.append(columns, columns[:TILE]), residuals[:, rows]
     terms = dense_terms(blocks, columns, rows).reshape(2 * len(columns), -1)[: len(owner)]
     squares = (residuals**2).mean(axis=0)
-    terms /= np.sqrt(np.einsum("tn,tn,n->t", terms, terms, squares + squares.mean()) + 1e-20)[
-        :, None
-    ]
+    size = np.einsum("tn,tn,n->t", terms, terms, squares + squares.mean())
+    terms /= np.sqrt(size + 1e-20)[:, None]
     first, second = _strongest_products(terms, owner, residuals)[:2].astype(int)
 
-    # The scan took the columns to be independent. Redo its best with true variances.
-    products = terms[first] * terms[second]
-    products -= products.mean(axis=1, keepdims=True)
-    variance = np.maximum((products**2).sum(axis=1) * squares.mean(), products**2 @ squares)
-    statistics = ((products @ residuals.T) ** 2).max(axis=1) / (variance + 1e-30)
+    def redone(a: int, b: int) -> float:
+        """The scan took the columns to be independent. This has their product's true variance."""
+        product = terms[a] * terms[b]
+        product -= product.mean()
+        variance = max(product @ product * squares.mean(), product**2 @ squares)
+        return float(np.max((residuals @ product) ** 2) / (variance + 1e-30))
+
+    statistics = np.array(list(map(redone, first, second)))
     note = ""
     if len(columns) < n_columns or n_kept < n_rows:
         note = (
@@ -131,7 +135,10 @@ def _strongest_products(terms: Array, owner: Array, directions: Array) -> Array:
         left, right = slice(a, a + TILE), slice(b, b + TILE)
         strength = np.zeros(1, np.float32)
         for direction in directions:
-            products = (terms[left] * direction) @ terms[right].T
+            batches = row_batches(len(direction))
+            products = reduce(
+                iadd, ((terms[left, r] * direction[r]) @ terms[right, r].T for r in batches)
+            )
             np.abs(products, out=products)
             strength = (
                 products if strength.ndim == 1 else np.maximum(strength, products, out=products)
