@@ -1,13 +1,14 @@
 """Weighted least squares on terms of shape (terms, rows), in float32.
 
-Sums over the rows use ``np.inner`` or ``np.dot`` throughout the package, as ``@`` keeps the
-interpreter's lock whenever its result is small.
+The heavy sums over rows use ``np.inner``, as ``@`` keeps the interpreter's lock whenever its result
+is small.
 """
+
+from copy import copy
 
 import numpy as np
 from scipy.linalg import lapack
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array, row_batches
 
 # Residuals of several outputs are searched for interactions in at most this many directions.
@@ -33,26 +34,24 @@ class Span:
     """A constant and some terms, as regressors. Dependent terms count for nothing."""
 
     def __init__(self, terms: list[Array], weight: Array) -> None:
-        self.terms, self.weight = np.vstack([np.ones_like(weight), *terms]), weight
-        self._blocks, self._products = [self.terms], gram(self.terms, weight)
+        self.weight, self._blocks = weight, [np.vstack([np.ones_like(weight), *terms])]
+        self._products = gram(self._blocks[0], weight)
+        self.root = self._root()
 
     def __len__(self) -> int:
         return len(self._products)
 
+    @property
+    def terms(self) -> Array:
+        return np.vstack(self._blocks) if len(self._blocks) > 1 else self._blocks[0]
+
     def extended(self, terms: Array) -> "Span":
         """The same with further terms, of which only the new products are computed."""
-        longer, old = Span.__new__(Span), len(self)
-        products = np.zeros((old + len(terms),) * 2)
-        products[:old, :old], products[old:, old:] = self._products, gram(terms, self.weight)
-        products[old:, :old] = self._products_with(terms)
-        longer.terms, longer.weight = self.terms, self.weight
-        longer._blocks, longer._products = [*self._blocks, terms], products
+        longer, cross = copy(self), self._products_with(terms)
+        longer._blocks = [*self._blocks, terms]
+        longer._products = np.block([[self._products, cross.T], [cross, gram(terms, self.weight)]])
+        longer.root = longer._root()
         return longer
-
-    @cached
-    def root(self) -> Array:
-        """The matrix that makes the terms orthonormal."""
-        return inverse_root(self._products + 1e-7 * self._products[0, 0] * np.eye(len(self)))
 
     def coefficients(self, terms: Array) -> Array:
         """The coefficients of other terms' regression on these."""
@@ -60,16 +59,17 @@ class Span:
 
     def outside(self, terms: Array) -> Array:
         """What is left of other terms once these are regressed out."""
-        coef, first, left = (
-            self.coefficients(terms),
-            0,
-            terms.astype(np.result_type(terms, self.terms)),
-        )
+        coef = self.coefficients(terms)
+        left = terms.astype(coef.dtype)
         for block in self._blocks:
-            own = coef[..., first : (first := first + len(block))]
+            own, coef = coef[..., : len(block)], coef[..., len(block) :]
             for rows in row_batches(len(self.weight)):
                 left[..., rows] -= own @ block[:, rows]
         return left
+
+    def _root(self) -> Array:
+        """The matrix that makes the terms orthonormal."""
+        return inverse_root(self._products + 1e-7 * self._products[0, 0] * np.eye(len(self)))
 
     def _products_with(self, terms: Array) -> Array:
         weighted = terms * self.weight

@@ -1,5 +1,6 @@
 """Where jobs run: on this process's threads, or on the workers of a Dask cluster."""
 
+import threading
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -45,21 +46,29 @@ class _Cluster:
     def __init__(self, client: Any, data: Any) -> None:
         self.client, self.data = client, data
         self.remote: Any = None
+        self.lock = threading.Lock()
 
     def map(self, task: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        lost = None
         for _ in range(MAX_SENDS):
-            if self.remote is None:
-                key = f"cmiselect-data-{uuid.uuid4().hex}"
-                self.remote = self.client.scatter({key: self.data}, broadcast=True)[key]
+            remote = self._sent(lost)
             jobs = [partial(_run, task, arguments, sklearn.get_config()) for arguments in calls]
-            futures = [self.client.submit(job, self.remote, pure=False) for job in jobs]
+            futures = [self.client.submit(job, remote, pure=False) for job in jobs]
             try:
                 return [future.result() for future in futures]
             except CancelledError:
-                self.remote = None
+                lost = remote
             finally:
                 self.client.cancel([future for future in futures if not future.done()])
         raise RuntimeError(f"The cluster lost the data {MAX_SENDS} times: its workers keep dying.")
+
+    def _sent(self, lost: Any) -> Any:
+        """The cluster's copy of the data, sent again if that is the one that was ``lost``."""
+        with self.lock:
+            if self.remote is None or self.remote is lost:
+                key = f"cmiselect-data-{uuid.uuid4().hex}"
+                self.remote = self.client.scatter({key: self.data}, broadcast=True)[key]
+            return self.remote
 
 
 def _run(task: Any, arguments: tuple[Any, ...], configuration: dict[str, Any], data: Any) -> Any:

@@ -7,6 +7,7 @@ thread that needs a job's result runs the job itself if no other has begun it, s
 
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
@@ -80,7 +81,8 @@ class Job(Generic[Result]):
     def start(self) -> Self:
         """Offer the job to the pool, if there is one."""
         if (team := _current.team) and team.pool:
-            team.pool.apply_async(self._run_in, (team,))
+            # The queue must not keep alive the result of a job that its caller has run.
+            team.pool.apply_async(_run_in, (team, weakref.ref(self)))
         return self
 
     def run(self) -> None:
@@ -104,19 +106,22 @@ class Job(Generic[Result]):
         """The result from a stand-in thread, so that Ctrl-C need not wait for compiled code."""
         if not ((team := _current.team) and team.pool):
             return self.result()
-        stand_in = threading.Thread(target=self._run_in, args=(team,), daemon=True)
+        stand_in = threading.Thread(target=_run_in, args=(team, weakref.ref(self)), daemon=True)
         stand_in.start()
         self._future.exception()  # an interrupted join would mark the thread as ended
         stand_in.join()
         return self._future.result()
 
-    def _run_in(self, team: _Team) -> None:
-        if _current.team is None:
-            _current.team = team
-            sklearn.set_config(**team.configuration)
-            _libraries().select(user_api="openmp").limit(limits=1)
+
+def _run_in(team: _Team, offered: Callable[[], Job[Any] | None]) -> None:
+    """Run a job on another thread than its caller's."""
+    if _current.team is None:
+        _current.team = team
+        sklearn.set_config(**team.configuration)
+        _libraries().select(user_api="openmp").limit(limits=1)
+    if job := offered():
         with suppress(BaseException):  # which is raised where the result is asked for
-            self.run()
+            job.run()
 
 
 def results(jobs: Sequence[Job[Result]]) -> list[Result]:

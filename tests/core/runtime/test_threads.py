@@ -10,9 +10,12 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from joblib import Parallel, cpu_count, delayed
@@ -113,6 +116,17 @@ def test_a_job_that_fails_on_another_thread_raises_where_its_result_is_needed():
         assert ran.wait(60)
         with pytest.raises(ZeroDivisionError):
             job.result()
+
+
+def test_a_busy_pool_keeps_no_result_alive():
+    released = threading.Event()
+    with threads.thread_pool(2):
+        busy = threads.Job(partial(released.wait, 60)).start()
+        found = list(map(weakref.ref, threads.thread_map(np.zeros, range(5))))
+        alive = [result for result in found if result() is not None]
+        released.set()
+        assert busy.result()
+    assert alive == []
 
 
 def test_no_lock_is_shared_between_fits():
