@@ -81,7 +81,8 @@ class CMISelector(SelectorMixin, BaseEstimator):
         nats given the rows above, ``gain_se``, ``pvalue``, ``total_gain``, the ``runner_up``, and
         the ``partner`` with which it entered as a pair, if any. P-values are corrected to the
         scale of ``alpha``. That of a proved feature is given the other proved ones, and any other
-        is given the rows above. The gain of a winner among many is optimistic.
+        is given the rows above; a pick that shows nothing at all is not tested, and gets 1. The
+        gain of a winner among many is optimistic.
     remaining_gain_ : float
         The nats that the dropped columns are estimated to hold, given the kept ones.
     stop_reason_ : str

@@ -95,7 +95,9 @@ class Shortlist:
         reference = self.survey.reference
         if by_trees := self._best(reference.importance * reference.needs_trees, 1, 0):
             return by_trees[0]
-        return self._best(tie_scores(self.problem, self.survey, self.fit, self._context), 1)[0]
+        excess = self.scores.alone - 2 * self.luck
+        scores = tie_scores(self.problem, self.survey, self.fit, self._context, excess)
+        return self._best(scores, 1)[0]
 
     def runners_up(self) -> list[Proposal]:
         """The features to try before giving up."""
@@ -162,7 +164,9 @@ class Shortlist:
     def _best(self, scores: Array, count: int, bar: float = -np.inf) -> list[Proposal]:
         """The best features above a bar. Ties go to the lower position."""
         scores = self._by_feature(scores)
-        good = np.flatnonzero((scores > bar) & (scores >= np.sort(scores)[-count:][0]))
+        good = np.flatnonzero(scores > bar)
+        if len(good) > count:  # which spares a slow sort of all
+            good = good[scores[good] >= np.partition(scores[good], -count)[-count]]
         order = good[np.argsort(-scores[good], kind="stable")[:count]]
         return [(self.features.members[i],) for i in order]
 

@@ -154,9 +154,9 @@ class Forward:
         return path
 
     def settled(self, path: Path) -> Path:
-        """The path with all its p-values, and the scores of the columns that are left."""
+        """The path with all its p-values, and the scores that its next step needs."""
         tests = [test.start() for test in path.tests]
-        scores = self.shortlist(path).scores if path.scores is None else path.scores
+        scores = self.shortlist(path).scores if path.stale is None else None
         found = dict(zip(tests, results(tests), strict=True))
         picks = [
             replace(pick, pvalue=found[pick.pvalue]) if isinstance(pick.pvalue, Job) else pick

@@ -44,8 +44,10 @@ class AlwaysOn:
             left = (forward.features.members[i] for i in np.argsort(~varies, kind="stable"))
             taken = set(path.features)
             tried = forward.trials(path, [(next(f for f in left if f not in taken),)])
-        elif not (forward.exhaustive or (tried and self._above_luck(tried[0]) > 0)):
-            return replace(self._break_tie(path, shortlist, tried), stalled=True)
+        elif not forward.exhaustive:
+            if not (likely := [trial for trial in tried if self._above_luck(trial) > 0]):
+                return replace(self._break_tie(path, shortlist, tried), stalled=True)
+            tried = likely
         return replace(self._add(path, tried[0]), stalled=True)
 
     def _break_tie(self, path: Path, shortlist: Shortlist, tried: list[Trial]) -> Path:

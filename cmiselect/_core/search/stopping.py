@@ -147,14 +147,15 @@ class Sufficient(Significant):
             # Each row trains the models that score the others, which doubles a likelihood ratio.
             far_behind = gain.value > max(-2 * math.log(level) / n_rows, 2 * gain.se)
         else:
-            behind, gained = self._behind(walk, path), path.total_gain
+            shortfall, gained = walk.shortfall(path), path.total_gain
+            behind = shortfall + self._allowance(walk, path)
             if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
                 return False
             entropy = sum(label.entropy(sample.folds.weight) for label, _ in problem.outputs)
             bar = FAR_BEHIND * min(gained, max(entropy - gained, 0))
             # The allowance is due only if the other columns hold some signal for it to pay for.
             far_behind = behind > bar and (
-                walk.shortfall(path) > bar or self._rest_adds(walk, path, LENIENT_LEVEL, alone=True)
+                shortfall > bar or self._rest_adds(walk, path, LENIENT_LEVEL, alone=True)
             )
         if not can_reject(sample.dependence, level) and gain.se:
             far_behind = far_behind or stdtr(gain.df, -gain.value / gain.se) <= level
@@ -203,11 +204,14 @@ class Sufficient(Significant):
         return bool(allowed.any()) and joint_pvalue(*arguments) <= level
 
     def _behind(self, walk: Walk, path: Path) -> float:
-        """The shortfall, with an allowance for what the reference model pays for its columns.
+        return walk.shortfall(path) + self._allowance(walk, path)
+
+    def _allowance(self, walk: Walk, path: Path) -> float:
+        """The nats per row that the reference model pays for the columns that are left.
 
         Among very many, it pays the expected maximum under the null. Among a few it pays next to
         nothing, and must win by more than the noise of a cross-fit.
         """
         count = walk.forward.shortlist(path).count
         allowance = min(np.log(max(count, 1)), COLUMN_COST * count - 2 * TIED_NATS)
-        return walk.shortfall(path) + allowance / walk.forward.problem.sample.folds.n_scored
+        return allowance / walk.forward.problem.sample.folds.n_scored
