@@ -89,6 +89,6 @@ def _prepare(name: str, frame: pd.DataFrame) -> Table:
     X, y = frame.drop(columns="target"), frame["target"]
     X = X.drop(columns=[c for c in X if X[c].dtype.kind != "f" and X[c].is_unique])
     X = X.apply(lambda c: (c - c.min()).dt.total_seconds() if c.dtype.kind in "mM" else c)
-    regression = CMISelector(1).fit(X.iloc[:, :1], y).task_ == "regression"
+    regression = CMISelector(1).fit(X, y).task_ == "regression"
     labels = y.to_numpy(float) if regression else pd.factorize(y, sort=True)[0]
     return Table(name, X, labels, regression)
