@@ -7,7 +7,7 @@ import numpy as np
 
 from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array, sort_dense
-from cmiselect._core.data.ranks import Scales, bins_of, signatures
+from cmiselect._core.data.ranks import Scales, bins_of, signatures, stretched
 
 # The commonest levels of a category get a flag each. The others get random effects.
 MAX_FLAGS = 32
@@ -189,6 +189,6 @@ def _curves(position: Array, trend: Array, share: Array) -> Array:
     """Centred, zero for gaps and codes, and no more than the distinct values can tell apart."""
     ordinary = share > 0
     square = np.minimum(trend**2, MAX_SCORE**2) / 2
-    curves = np.vstack([square, cosines(np.nan_to_num(position), N_CURVES - 1)])
+    curves = np.vstack([square, cosines(stretched(np.nan_to_num(position)), N_CURVES - 1)])
     curves = curves[: max(ordinary.sum() - 2, 0)]
     return (curves - (curves @ share)[:, None]) * ordinary

@@ -74,11 +74,15 @@ def standardise(runs: Runs, values: Array, share: Array) -> Array:
     return values * runs.spread((spread > 1e-14) / np.maximum(spread, 1e-14))
 
 
+def stretched(position: Array) -> Array:
+    """Positions on a scale from 0 to 1 that gives the tails more room."""
+    position = position.astype(np.float32)
+    return 0.5 * position + 0.5 * np.arccos(1 - 2 * position) / np.pi
+
+
 def bins_of(position: Array, n_bins: int) -> Array:
     """Bin positions, more finely in the tails. Missing values get bin ``n_bins``."""
-    position = position.astype(np.float32)
-    stretched = 0.5 * position + 0.5 * np.arccos(1 - 2 * position) / np.pi
-    return np.fmin(np.minimum(stretched * n_bins, n_bins - 1), n_bins).astype(np.intp)
+    return np.fmin(np.minimum(stretched(position) * n_bins, n_bins - 1), n_bins).astype(np.intp)
 
 
 def signatures(runs: Runs) -> Array:

@@ -6,9 +6,9 @@ parameters of its own, as survival does with its baseline hazard.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.special import entr
@@ -17,9 +17,6 @@ from cmiselect._core.cached import cached
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.outcomes import Outcomes, Pooled
-
-# Cross-fits a further layer of a label. See `models.layers.LayerModel`.
-Regress: TypeAlias = Callable[["Label", Array, list[Array], Array | None], Array | None]
 
 
 @dataclass(frozen=True)
@@ -110,7 +107,7 @@ class Label(ABC):
         return float(entr(mass / mass.sum()).sum())
 
     def assess(
-        self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
+        self, margin: Array, folds: Folds, regress: "Regress", earlier: Mapping[str, Any]
     ) -> HeldOut:
         """Score held-out margins (outputs, slots). An update goes on from ``earlier`` layers."""
         loss = self.take(folds.slots[0]).pointwise(margin.astype(float), folds.slot_weight)
@@ -123,3 +120,51 @@ class Label(ABC):
         """
         residuals = -self.derivatives(held_out.margin, weight)[0]
         yield 1.0, Pooled(residuals[0], weight > 0)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Several regressions of one family, whose observations are laid end to end."""
+
+    label: Label
+    start: Array  # (1, observations): the margins to go on from
+    row: Array  # of each observation
+    bounds: Array  # where each regression's observations begin, and where the last one's end
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def regression(self, i: int) -> tuple[Array, Label, Array]:
+        """The rows, the labels and the margins of one regression."""
+        own = np.arange(self.bounds[i], self.bounds[i + 1])
+        return self.row[own], self.label.take(own), self.start[:, own]
+
+    def spread(self, per_regression: Array) -> Array:
+        """Repeat one value per regression for each of its observations."""
+        return np.repeat(per_regression, np.diff(self.bounds))
+
+    def totals(self, values: Array) -> Array:
+        """Sum one value per observation over each regression."""
+        return np.add.reduceat(np.append(values, values[:1] * 0), self.bounds[:-1])
+
+    def observed(self, values: Array) -> Array:
+        """From values (regressions, rows), those of the observations: (1, observations)."""
+        return values.take(self.spread(np.arange(len(self)) * values.shape[1]) + self.row)[None]
+
+    def moved(self, change: Array) -> Self:
+        """The layer with a change (regressions, rows) to its margins."""
+        return replace(self, start=self.start + self.observed(change))
+
+    def loss_added(self, change: Array, weight: Array) -> Array:
+        """What a change to the margins adds to each row's loss."""
+        both = np.array([self.moved(change).start, self.start])
+        after, before = self.label.pointwise(both, weight[self.row])
+        return np.bincount(self.row, after - before, len(weight))
+
+
+class Regress(Protocol):
+    """Cross-fits the further layers of a label. See `models.layers.LayerModel`."""
+
+    def with_index(self, index: Array) -> Self: ...
+
+    def fit(self, layer: Layer, earlier: Array | None) -> Array | None: ...

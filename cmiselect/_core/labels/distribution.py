@@ -12,19 +12,19 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from cmiselect._core.cached import cached
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.labels.base import HeldOut, Label, Regress
-from cmiselect._core.labels.classes import Multiclass
+from cmiselect._core.labels.base import HeldOut, Label, Layer, Regress
 from cmiselect._core.labels.density import ResidualDensity
+from cmiselect._core.labels.dyadic import choices
 from cmiselect._core.labels.means import SquaredError, bounded_exp
-from cmiselect._core.labels.outcomes import Outcomes, Pooled
+from cmiselect._core.labels.outcomes import QUANTILES, Outcomes, Pooled
 
 # The bins of the label end near these quantiles, wherever that leaves so many rows in each.
-BIN_QUANTILES = np.array([0.003, 0.015, *np.linspace(0.06, 0.94, 11), 0.985, 0.997])
+BIN_QUANTILES = np.sin(np.linspace(0, np.pi / 2, 33)[1:-1]) ** 2
 MIN_BIN_ROWS = 20
 # No row's scale is less than this share of the typical one.
 MIN_SCALE = 0.02
@@ -68,36 +68,26 @@ class Distribution(SquaredError):
         residual, normal = self.target[0] - location, ResidualDensity.normal(len(location))
         scale = _root_mean_square(residual, weight) * np.ones_like(location)
         low, high = normal.cdf((self.interval - location) / scale)
-        indices, layers = [location], {}
+        regress, layers = regress.with_index(location), {}
         if np.average(high - low, weights=weight) > ATOMS:  # bins of the label itself do it all
-            name, bins, edges = (
-                "atoms",
-                self._bins,
-                normal.cdf((self.edges[:, None] - location) / scale),
-            )
+            name, bins = "atoms", np.searchsorted(self.edges, self.y)
+            shares, cdf = ndtr(self.edges), normal.cdf((self.edges[:, None] - location) / scale)
         else:
-            size = np.abs(residual) / np.float32(
-                np.average(np.abs(residual), weights=weight) + 1e-6
-            )
-            spread, flat = _Spread(np.maximum(size, MIN_SCALE)), np.zeros_like(self.target)
-            layers["scale"] = regress(spread, flat, indices, earlier.get("scale"))
+            layers["scale"] = regress.fit(_spread(residual, weight), earlier.get("scale"))
             if (log_scale := layers["scale"]) is not None:
                 scale = bounded_exp(log_scale[0])
                 scale *= _root_mean_square(residual / scale, weight)
-                indices.append(scale)
+                regress = regress.with_index(scale)
             density = ResidualDensity.fit(residual / scale, folds)
             low, high = density.cdf((self.interval - location) / scale)
-            edges = BIN_QUANTILES[np.minimum(BIN_QUANTILES, 1 - BIN_QUANTILES) * len(low) > 5, None]
-            name, bins = (
-                "shape",
-                Multiclass(np.searchsorted(edges[:, 0], (low + high) / 2), len(edges) + 1),
-            )
+            shares = BIN_QUANTILES[np.minimum(BIN_QUANTILES, 1 - BIN_QUANTILES) * len(low) > 5]
+            name, bins, cdf = "shape", np.searchsorted(shares, (low + high) / 2), shares[:, None]
         loss = np.log(self.mass / np.maximum(high - low, 1e-300))
-        chances = np.maximum(np.diff(edges, axis=0, prepend=0, append=1), 1e-12)
-        start = np.log(chances, dtype=np.float32) + np.zeros_like(location)
-        layers[name] = regress(bins, start, indices, earlier.get(name)) if len(edges) else None
-        if (change := layers[name]) is not None:
-            loss += bins.pointwise(start + change, weight) - bins.pointwise(start, weight)
+        if len(shares):
+            layer = choices(bins, shares, cdf)
+            layers[name] = regress.fit(layer, earlier.get(name))
+            if (change := layers[name]) is not None:
+                loss += layer.loss_added(change, weight)
         return HeldOut(location[None], loss, scale, layers)
 
     def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
@@ -114,12 +104,8 @@ class Distribution(SquaredError):
         yield 0.05, Pooled(np.sin(2.5 * clipped), weight)
         for side, share in ((1, 0.035), (-1, 0.015)):
             tail = side * residual
-            far = np.quantile(tail[weight > 0], 1 - BIN_QUANTILES[:2])
+            far = np.quantile(tail[weight > 0], 1 - QUANTILES[:2])
             yield share, Pooled((tail > far[:, None]).sum(axis=0, dtype=np.float32), weight)
-
-    @cached
-    def _bins(self) -> Multiclass:
-        return Multiclass(np.searchsorted(self.edges, self.y), len(self.edges) + 1)
 
 
 class _Spread(Label):
@@ -140,6 +126,12 @@ class _Spread(Label):
 
     def curvature(self, mean: Array) -> Array:
         return -mean
+
+
+def _spread(residual: Array, weight: Array) -> Layer:
+    size = np.abs(residual) / np.float32(np.average(np.abs(residual), weights=weight) + 1e-6)
+    label, rows = _Spread(np.maximum(size, MIN_SCALE)), np.arange(len(size))
+    return Layer(label, np.zeros_like(size)[None], rows, np.array([0, len(size)]))
 
 
 def _root_mean_square(values: Array, weight: Array) -> np.float32:

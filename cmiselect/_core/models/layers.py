@@ -1,83 +1,127 @@
 """The model of a label's further layers, such as its scale: a ridge on the terms that test well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtrc
 
+from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import Coded, CodedNumber
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
-from cmiselect._core.labels.base import Label
-from cmiselect._core.models.ridge import fit_ridge
+from cmiselect._core.labels.base import Layer
+from cmiselect._core.models.ridge import fit_ridge, stacked_product
 from cmiselect._core.models.stack import Stack, stacking_weights
-from cmiselect._core.projection import orthonormal
+from cmiselect._core.projection import Span
 
 # A column enters if its score test passes at this level, divided among the columns.
 LEVEL, MAX_COLUMNS = 2e-3, 12
-PENALTY = 0.25
+# Each of a layer's regressions takes the first terms whose statistics best repay this much apiece.
+TERM_COST = 2.5
+PENALTY = 0.1
 # A layer that has been fitted is moved again only for about this many nats a row.
 MIN_GAIN = 0.01
 
 
+class _Evidence(NamedTuple):
+    """A column that passed the test."""
+
+    strength: float  # about twice the nats that it would gain in all
+    terms: Array
+    wanted: Array  # (regressions, terms)
+
+
 @dataclass(frozen=True)
 class LayerModel:
-    """Cross-fits layers on some columns. With ``several`` in all, the layers' indices count too."""
+    """Cross-fits layers on some columns. With ``several`` in all, indices of them count too."""
 
     sample: Sample
     columns: Columns
     several: bool
     linear: bool
+    indices: tuple[Span, ...] = ()
 
-    def __call__(
-        self, label: Label, start: Array, indices: list[Array], earlier: Array | None
-    ) -> Array | None:
-        """The held-out change to margins (outputs, rows), if anything helps.
+    def with_index(self, index: Array) -> Self:
+        """The model that may also use a function of the columns, such as an earlier layer."""
+        if not self.several:
+            return self
+        return replace(self, indices=(*self.indices, self._span(CodedNumber.of(index))))
+
+    def fit(self, layer: Layer, earlier: Array | None) -> Array | None:
+        """The held-out change to each regression's margins (regressions, rows), if anything helps.
 
         A running cross-fit goes on from an ``earlier`` change, rescaled.
         """
-        weight = self.sample.folds.scored_weight.astype(np.float32)
+        weight = self.sample.folds.scored_weight.astype(np.float32)[layer.row]
         if earlier is not None:
-            earlier = earlier * stacking_weights(start, earlier[None], label, weight, [1])
-            start = start + earlier
-        strengths, chosen = self._significant(label.derivatives(start, weight), indices, weight)
-        if not chosen or (earlier is not None and sum(strengths) < 2 * MIN_GAIN * len(weight)):
+            earlier = _rescaled(earlier, layer, weight)
+            layer = layer.moved(earlier)
+        found = self._significant(layer, weight)
+        strength = sum(own.strength for own in found)
+        if not found or (earlier is not None and strength < 2 * MIN_GAIN * self.sample.n_rows):
             return earlier
-        folds, terms = self.sample.folds, np.vstack([np.ones_like(weight), *chosen])
-        wiggles = np.clip(np.concatenate([[0], *(np.arange(len(own)) for own in chosen)]) / 2, 1, 3)
-        # Only scored rows have held-out residuals to train on.
-        train_weight = folds.train_weight * (weight > 0) + np.float32(1e-20)
-        penalty = PENALTY * len(chosen) * wiggles[None, None]
-        margins = fit_ridge(terms, penalty, label, train_weight, start[None]).margins[0]
-        change = folds.per_row(folds.held_out(margins)) - start * (weight > 0)
-        change *= stacking_weights(start, change[None], label, weight, [1])
+        change = _rescaled(self._cross_fit(layer, found), layer, weight)
         return change if earlier is None else earlier + change
 
-    def _significant(
-        self, derivatives: tuple[Array, Array], indices: list[Array], weight: Array
-    ) -> tuple[list[float], list[Array]]:
-        """The strengths and terms of the columns and indices that pass the test, best first."""
-        gradient, curvature = derivatives
+    def _cross_fit(self, layer: Layer, found: list[_Evidence]) -> Array:
+        folds = self.sample.folds
+        terms = np.vstack([np.ones(self.sample.n_rows, np.float32), *(own.terms for own in found)])
+        wanted = np.hstack([np.ones((len(layer), 1), bool), *(own.wanted for own in found)])
+        order = np.concatenate([[0], *(np.arange(len(own.terms)) for own in found)])
+        penalty = PENALTY * len(found) * np.clip(order / 2, 1, 3)[None, None]
+        # Only scored rows have held-out residuals to train on.
+        weight = folds.train_weight * (folds.times_scored > 0) + np.float32(1e-20)
+        fitted = np.flatnonzero(wanted[:, 1:].any(axis=1))
+        coef = np.zeros((len(weight), len(fitted), len(terms)), np.float32)
+        for place, i in enumerate(fitted):
+            used, (rows, label, start) = wanted[i], layer.regression(i)
+            own = terms.take(rows, 1)[used], penalty[..., used], label, weight.take(rows, 1)
+            coef[:, place, used] = fit_ridge(*own, start[None]).coef[0, :, 0]
+        change = np.zeros((len(wanted), self.sample.n_rows), np.float32)
+        change[fitted] = folds.per_row(folds.held_out(stacked_product(coef, terms)))
+        return change
+
+    def _significant(self, layer: Layer, weight: Array) -> list[_Evidence]:
+        """The columns and indices that pass the score test, best first."""
+        (gradient,), (curvature,) = layer.label.derivatives(layer.start, weight)
         # The larger of two estimates of the variance keeps a rare bin's test honest.
-        variance = np.maximum(curvature @ weight, np.einsum("on,on->o", gradient, gradient))
-        gradient = gradient / np.sqrt(variance / len(weight) + 1e-30)[:, None]
+        variance = np.maximum(layer.totals(curvature * weight), layer.totals(gradient**2))
+        gradient /= layer.spread(np.sqrt(variance / self.sample.n_rows + 1e-30))
+        shape = len(layer), self.sample.n_rows
+        scores = sparse.csr_array((gradient, layer.row, layer.bounds), shape=shape)
+        spans = [*self._spans, *self.indices]
+        found = [_best_terms(span, scores, LEVEL / len(spans)) for span in spans]
+        return sorted(filter(None, found), key=lambda own: -own.strength)[:MAX_COLUMNS]
+
+    @cached
+    def _spans(self) -> list[Span]:
         coded = [self.sample.coded(j) for j in Stack(self.linear).usable(self.sample, self.columns)]
         if len(coded) > 1:  # in an elliptical distribution, the scale follows the radius
-            indices = [*indices, np.sum([column.trend**2 for column in coded], axis=0)]
-        coded += [CodedNumber.of(index) for index in indices if self.several]
-        found = [self._best_terms(column, gradient, LEVEL / len(coded)) for column in coded]
-        best = sorted(filter(None, found), key=lambda pair: -pair[0])[:MAX_COLUMNS]
-        return [strength for strength, _ in best], [terms for _, terms in best]
+            coded.append(CodedNumber.of(np.sum([column.trend**2 for column in coded], axis=0)))
+        return list(map(self._span, coded))
 
-    def _best_terms(
-        self, column: Coded, gradient: Array, level: float
-    ) -> tuple[float, Array] | None:
-        """The strength and the first terms of a column that best pass the test, if any do."""
-        terms = column.linear if self.linear else np.vstack([column.linear, column.curves])
-        basis = orthonormal([terms], np.ones(terms.shape[1], np.float32))[1:]
-        statistic = np.cumsum(np.sum((basis @ gradient.T) ** 2, axis=1, dtype=float))
-        df = np.arange(1, len(terms) + 1) * max(len(gradient) - 1, 1)
-        if chdtrc(df, statistic).min() * min(len(terms), 3) > level:
-            return None
-        excess = statistic - 1.5 * df
-        return float(excess.max()), terms[: excess.argmax() + 1]
+    def _span(self, column: Coded) -> Span:
+        terms = [column.linear] if self.linear else [column.linear, column.curves]
+        return Span(terms, np.ones(self.sample.n_rows, np.float32))
+
+
+def _best_terms(span: Span, scores: sparse.csr_array, level: float) -> _Evidence | None:
+    """The first terms of a column that best pass the test in each regression, if any do."""
+    sums = (scores @ span.terms.T @ span.root.T)[:, 1:]
+    each, sizes = np.cumsum(sums**2, axis=1, dtype=float), np.arange(1, len(span))
+    statistic, df = each.sum(axis=0), sizes * len(each)
+    if chdtrc(df, statistic).min() * min(len(sizes), 3) > level:
+        return None
+    excess = each - TERM_COST * sizes
+    count = np.where(excess.max(axis=1) > 0, excess.argmax(axis=1) + 1, 0)
+    if not (longest := count.max()):
+        return None
+    strength = float(np.max(statistic - 1.5 * df))
+    return _Evidence(strength, span.terms[1 : longest + 1], sizes[:longest] <= count[:, None])
+
+
+def _rescaled(change: Array, layer: Layer, weight: Array) -> Array:
+    observed = layer.observed(change)[None]
+    return change * stacking_weights(layer.start, observed, layer.label, weight, [1])
