@@ -26,7 +26,8 @@ def choices(bins: Array, shares: Array, cdf: Array) -> Layer:
     while pending:
         low, high, rows = pending.pop()
         if high - low > 1:
-            middle = low + 1 + np.argmin(np.abs(2 * ends[low + 1 : high] - ends[low] - ends[high]))
+            imbalance = np.abs(2 * ends[low + 1 : high] - ends[low] - ends[high])
+            middle = low + 1 + int(np.argmin(imbalance))
             upper = bins[rows] >= middle
             nodes.append((rows, upper, [cdf[end][rows] for end in (low, middle, high)]))
             pending += [(low, middle, rows[~upper]), (middle, high, rows[upper])]

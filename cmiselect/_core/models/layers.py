@@ -76,7 +76,7 @@ class LayerModel:
         fitted = np.flatnonzero(wanted[:, 1:].any(axis=1))
         coef = np.zeros((len(weight), len(fitted), len(terms)), np.float32)
         for place, i in enumerate(fitted):
-            used, (rows, label, start) = wanted[i], layer.regression(i)
+            used, (rows, label, start) = wanted[i], layer.regression(int(i))
             own = terms.take(rows, 1)[used], penalty[..., used], label, weight.take(rows, 1)
             coef[:, place, used] = fit_ridge(*own, start[None]).coef[0, :, 0]
         change = np.zeros((len(wanted), self.sample.n_rows), np.float32)
