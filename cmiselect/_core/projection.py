@@ -45,7 +45,7 @@ class Span:
     def terms(self) -> Array:
         return np.vstack(self._blocks) if len(self._blocks) > 1 else self._blocks[0]
 
-    def extended(self, terms: Array) -> "Span":
+    def extended(self, terms: Array) -> Span:
         """The same with further terms, of which only the new products are computed."""
         longer, cross = copy(self), self._products_with(terms)
         longer._blocks = [*self._blocks, terms]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
@@ -14,7 +14,7 @@ from narwhals.dependencies import is_pandas_like_series
 from cmiselect._core.data.matrix import Array
 from cmiselect._input.text import read_text
 
-Kind: TypeAlias = Literal["number", "date", "duration", "category"]
+type Kind = Literal["number", "date", "duration", "category"]
 
 # Whole numbers beyond this are not all distinct as floats.
 EXACT_INTEGERS = 2**53

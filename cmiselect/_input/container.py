@@ -1,7 +1,7 @@
 """Accept whatever holds a user's data, and check its shape, with its values left as they are."""
 
 from collections import Counter
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from cmiselect._core.data.matrix import Array
 from cmiselect._input.column import beyond_exact
 
-Container: TypeAlias = nw.DataFrame[Any] | Array | sparse.sparray | sparse.spmatrix
+type Container = nw.DataFrame[Any] | Array | sparse.sparray | sparse.spmatrix
 
 # narwhals imports modules on its first call, and a fork during an import would hang the child.
 nw.from_native(object(), pass_through=True)

@@ -1,7 +1,7 @@
 """Record the columns that an estimator is fitted on, and check those of later tables.
 
-Before 1.9, scikit-learn's ``validate_data`` finds no names on recent polars frames. The messages
-keep its wording, on which its estimator checks and users' warning filters rely.
+scikit-learn's ``validate_data`` takes no lazy frame, and loses names that are NumPy strings. The
+messages keep its wording, on which its estimator checks and users' warning filters rely.
 """
 
 import warnings

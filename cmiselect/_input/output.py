@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -16,10 +16,8 @@ from cmiselect._input.lazy.base import Engine
 from cmiselect._input.lazy.engines import engine_of
 from cmiselect._input.names import check_columns, check_labels
 
-Transformer = TypeVar("Transformer", bound=type)
 
-
-def keeps_lazy(cls: Transformer) -> Transformer:
+def keeps_lazy[Transformer: type](cls: Transformer) -> Transformer:
     """Let a transformer's lazy frames past ``set_output``, which would collect them."""
 
     def bypassing(wrapped: Callable[..., Any]) -> Callable[..., Any]:

@@ -50,7 +50,7 @@ class Target:
             return "survival"
         return "regression" if self.classes is None else "classification"
 
-    def take(self, rows: Array, weight: Array) -> "Target":
+    def take(self, rows: Array, weight: Array) -> Target:
         """Some of the rows, with new weights."""
         event = None if self.event is None else self.event[rows]
         return replace(self, rows=self.rows[rows], y=self.y[rows], weight=weight, event=event)

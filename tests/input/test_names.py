@@ -36,3 +36,10 @@ def test_a_refit_on_an_array_forgets_the_names():
 def test_strings_beside_other_labels_are_refused():
     with pytest.raises(TypeError, match="all input features have string names"):
         check_columns(BaseEstimator(), pd.DataFrame({"a": [1], 0: [2]}), reset=True)
+
+
+@pytest.mark.parametrize("last", [str, np.str_])
+def test_numpy_strings_are_names(last):
+    estimator, labels = BaseEstimator(), pd.Index([np.str_("a"), last("b")], dtype=object)
+    check_columns(estimator, pd.DataFrame([[1, 2]], columns=labels), reset=True)
+    assert estimator.feature_names_in_.tolist() == ["a", "b"]

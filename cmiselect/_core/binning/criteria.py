@@ -6,7 +6,6 @@ rows are added, which is what lets the search rule out whole ranges of cuts.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -14,7 +13,7 @@ from scipy.special import chdtrc, fdtrc
 from cmiselect._core.data.matrix import Array, Runs
 from cmiselect._core.labels.means import SquaredError
 
-Tally: TypeAlias = Callable[[Array], Array]
+type Tally = Callable[[Array], Array]
 
 TINY = 1e-300
 G_PER_BIT = 2 * np.log(2)

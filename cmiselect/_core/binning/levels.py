@@ -23,7 +23,7 @@ class Levels:
     differ: bool  # whether a test of the whole table finds that the groups' labels differ
 
     @classmethod
-    def of(cls, codes: Array, criterion: Criterion) -> "Levels":
+    def of(cls, codes: Array, criterion: Criterion) -> Levels:
         """Tally a column of level codes, with NaN for gaps."""
         present = ~np.isnan(codes)
         rows = np.bincount(codes[present].astype(int), criterion.copies[present])

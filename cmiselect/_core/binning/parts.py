@@ -30,7 +30,7 @@ class Parts:
     whole: Array  # the sums over each part
 
     @classmethod
-    def between(cls, before: Tally, criterion: Criterion, low: Array, high: Array) -> "Parts":
+    def between(cls, before: Tally, criterion: Criterion, low: Array, high: Array) -> Parts:
         start = before(low)
         return cls(before, criterion, low, high, start, before(high) - start)
 

@@ -3,20 +3,18 @@
 import time
 from collections.abc import Generator, Sequence
 from functools import partial
-from typing import TypeAlias, TypeVar
 
 from cmiselect._core.runtime.threads import thread_map
 
-Result = TypeVar("Result")
 # A computation that yields after each short step, and returns its result.
-Steps: TypeAlias = Generator[None, None, Result]
+type Steps[Result] = Generator[None, None, Result]
 
 ROUND_SECONDS = 0.25
 # A round offers this many tasks to the threads, so that a long queue costs nothing.
 ROUND_TASKS = 256
 
 
-def run_steps(tasks: Sequence[Steps[Result]]) -> list[Result]:
+def run_steps[Result](tasks: Sequence[Steps[Result]]) -> list[Result]:
     """Run tasks on the current pool, in rounds of bounded time.
 
     Tasks that have begun go first, so about one per thread holds memory.

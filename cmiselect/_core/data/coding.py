@@ -1,11 +1,11 @@
 """How one column looks to the models: as bin codes, as linear terms and as curves."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array, sort_dense
 from cmiselect._core.data.ranks import Scales, bins_of, signatures, stretched
 
@@ -90,7 +90,7 @@ class CodedCategory:
     count: Array  # of each level
 
     @classmethod
-    def of(cls, values: Array) -> "CodedCategory":
+    def of(cls, values: Array) -> CodedCategory:
         levels = values.astype(np.int32)
         return cls(int(signatures(sort_dense([values]))[0]), levels, np.bincount(levels))
 
@@ -107,7 +107,7 @@ class CodedCategory:
     def curves(self) -> Array:
         return self._flags(0)
 
-    @cached
+    @cached_property
     def trend(self) -> Array:
         return 2 * self._flags(1)[0]
 
@@ -139,7 +139,7 @@ class CodedNumber:
     levels = None
 
     @classmethod
-    def of(cls, values: Array) -> "CodedNumber":
+    def of(cls, values: Array) -> CodedNumber:
         runs = sort_dense([values])
         scales, missing = Scales.of(runs), np.isnan(runs.value)
         run = runs.by_row(np.arange(len(missing)), np.empty((1, len(values)), np.intp))[0]
@@ -167,7 +167,7 @@ class CodedNumber:
     def curves(self) -> Array:
         return self.table[1:].take(self.knot, axis=1)
 
-    @cached
+    @cached_property
     def bend(self) -> Array:
         return self.table[1].take(self.knot) if len(self.table) > 1 else np.zeros_like(self.trend)
 

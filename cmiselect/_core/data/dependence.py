@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import MAX_LEAD, Between, Filter, Identity, Operator, Series
 
@@ -50,7 +49,7 @@ class Dependence:
         """The same dependence among some of the rows."""
         return self if self.clusters is None else replace(self, clusters=self.clusters[rows])
 
-    @cached
+    @cached_property
     def views(self) -> list[View]:
         """The views in which a test looks at the rows, the most general first."""
         return [View(clusters=self.clusters)]
@@ -102,7 +101,7 @@ class Serial(Dependence):
         renumbered[order[1:]] = np.cumsum(breaks)
         return replace(self, clusters=self.clusters[rows], stretch=renumbered)
 
-    @cached
+    @cached_property
     def views(self) -> list[View]:
         series, time = (
             Series(self.stretch),

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 
@@ -17,13 +17,13 @@ class Features:
 
     members: list[Columns]
 
-    @cached
+    @cached_property
     def owner(self) -> Array:
         """The place of the feature that each column belongs to."""
         places = np.repeat(np.arange(len(self.members)), list(map(len, self.members)))
         return places[np.argsort(flatten(self.members))]
 
-    @cached
+    @cached_property
     def single(self) -> Array:
         """A mask of the columns that are a feature on their own."""
         return np.bincount(self.owner)[self.owner] == 1

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cmiselect._core.cached import cached
-
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 # Work on this many cells, or columns, at a time: enough to hide Python's overhead, and few
 # enough to keep temporary arrays small.
@@ -35,12 +34,12 @@ class Runs:
     first: Array  # first run of each column, then the number of runs
     zero: Array  # run that holds the left-out zeros of each column; empty if dense
 
-    @cached
+    @cached_property
     def stop(self) -> Array:
         """One past the last run of each column that is not missing."""
         return self.first[1:] - np.isnan(self.value[self.first[1:] - 1])
 
-    @cached
+    @cached_property
     def count(self) -> Array:
         """The number of rows in each run."""
         return self._with_zeros(np.diff(self.start), self.n_rows)
@@ -117,7 +116,7 @@ class Matrix:
         values[self.storage.indices[entries]] = self.storage.data[entries]
         return values
 
-    def take_rows(self, rows: Array) -> "Matrix":
+    def take_rows(self, rows: Array) -> Matrix:
         """The matrix at these rows, which are distinct and rising."""
         if len(rows) == self.n_rows:
             return self
@@ -129,7 +128,7 @@ class Matrix:
             return Matrix(taken, len(rows), self.categorical)
         return Matrix(sparse.csc_array(self.storage[rows]), len(rows), self.categorical)
 
-    def replace(self, columns: dict[int, Array]) -> "Matrix":
+    def replace(self, columns: dict[int, Array]) -> Matrix:
         """The matrix with new values in some columns."""
         if not columns:
             return self
@@ -142,7 +141,7 @@ class Matrix:
         stacked = sparse.csc_array(sparse.hstack([self.storage, *added], format="csc"))
         return Matrix(stacked[:, order], self.n_rows, self.categorical)
 
-    def beside(self, other: "Matrix") -> "Matrix":
+    def beside(self, other: Matrix) -> Matrix:
         """These columns, then the other's."""
         parts = (self.storage, other.storage)
         categorical = np.append(self.categorical, other.categorical)

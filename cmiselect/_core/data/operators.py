@@ -103,7 +103,7 @@ class Filter:
     deterministic: bool
 
     @classmethod
-    def fit(cls, series: Series, values: Array, max_order: int = MAX_ORDER) -> "Filter":
+    def fit(cls, series: Series, values: Array, max_order: int = MAX_ORDER) -> Filter:
         """Fit by least squares. Akaike's criterion sets the order."""
         n_rows, values = len(values), series.within(values.astype(float))
         most = min(max_order, n_rows // ROWS_PER_LAG, n_rows // series.count // 4)
@@ -125,7 +125,7 @@ class Filter:
         matrix = sparse.csr_array((entries.ravel(), sources.ravel(), starts), (n_rows, n_rows))
         return cls(series, matrix, bool(left[order] < MIN_INNOVATION * total))
 
-    def leading(self, values: Array, residuals: Array) -> "Filter | None":
+    def leading(self, values: Array, residuals: Array) -> Filter | None:
         """The filter of some values, led by the lag at which they best follow the residuals.
 
         Only a lag at which the residuals are autocorrelated counts, as only there do their past

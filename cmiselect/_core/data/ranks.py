@@ -33,7 +33,7 @@ class Scales:
     share: Array  # of the rows that have an ordinary value; zero for missing values and codes
 
     @classmethod
-    def of(cls, runs: Runs) -> "Scales":
+    def of(cls, runs: Runs) -> Scales:
         count = np.where(np.isnan(runs.value), 0, runs.count)
         seen = np.minimum(count, 1)
         n_values = runs.spread(np.maximum(runs.totals(seen), 1))

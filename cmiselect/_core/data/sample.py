@@ -1,11 +1,11 @@
 """The rows that a search works on: their columns, their folds and how they depend on each other."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import MAX_FLAGS, Coded, CodedCategory, CodedNumber
 from cmiselect._core.data.dependence import Dependence
 from cmiselect._core.data.folds import Folds
@@ -28,7 +28,7 @@ class StratumMeans(NamedTuple):
     strata: int
 
 
-Columns: TypeAlias = tuple[Any, ...]  # positions, and `StratumMeans`
+type Columns = tuple[Any, ...]  # positions, and `StratumMeans`
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +91,11 @@ class Sample:
         """A generator that depends on the seed and its purpose alone."""
         return np.random.default_rng([self.seed, purpose])
 
-    @cached
+    @cached_property
     def _coded(self) -> dict[Any, Coded]:
         return {}
 
-    @cached
+    @cached_property
     def _signatures(self) -> dict[Any, int]:
         return {}
 

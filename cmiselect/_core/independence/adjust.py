@@ -1,10 +1,10 @@
 """Remove from functions of a candidate all that the given columns can predict of them."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import Coded, cosines
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.independence.neighbours import Neighbours
@@ -32,7 +32,7 @@ class Adjuster:
     """
 
     def __init__(
-        self, linear: "Regression", values: Array, curved: bool, clusters: Array | None
+        self, linear: Regression, values: Array, curved: bool, clusters: Array | None
     ) -> None:
         self.given, self.transform, self.clusters = linear.given, linear.transform, clusters
         self.span, self.related = linear.span, False
@@ -63,7 +63,7 @@ class Adjuster:
         """Residuals less their mean over each row's neighbours, if the candidate is related."""
         return self._neighbours.contrast(residuals) if self.related else residuals
 
-    @cached
+    @cached_property
     def _neighbours(self) -> Neighbours:
         return Neighbours(self.given, self.relevance, self.predicted, self.clusters)
 
@@ -77,11 +77,11 @@ class Regression:
         self.given, self.transform = given, transform
         self.span = Span([transform(column.linear) for column in given], weight)
 
-    @cached
+    @cached_property
     def trends(self) -> Array:
         return np.array([column.trend for column in self.given])
 
-    @cached
+    @cached_property
     def bends(self) -> Array:
         return np.array([column.bend for column in self.given])
 

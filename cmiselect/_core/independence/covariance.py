@@ -6,12 +6,11 @@ residuals of the model without the candidate. The sum is near zero if either is 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
@@ -61,7 +60,7 @@ class CovarianceTest:
             pvalues.append((share, pvalue))
         return combine(pvalues)
 
-    @cached
+    @cached_property
     def operator(self) -> Operator | None:
         """What the view does to the candidate's side; None if the view does not suit it."""
         residuals = self.aspects[0][1].residuals
@@ -80,7 +79,7 @@ class CovarianceTest:
             for family in families.smooth() if i else families.every(sums):
                 yield share * family.share, sums, family
 
-    @cached
+    @cached_property
     def _sums(self) -> list[tuple[float, ResidualSums]]:
         """The null distribution of each aspect's residuals, once shared effects are removed."""
         within, clusters, found = self._within, self.view.clusters, []
@@ -99,12 +98,12 @@ class CovarianceTest:
                 found.append((share / len(directions), sums))
         return found
 
-    @cached
+    @cached_property
     def _within(self) -> Within:
         """Given categories of many levels are absorbed as fixed effects."""
         return fixed_effects(self.given)
 
-    @cached
+    @cached_property
     def _adjusters(self) -> list[Adjuster]:
         sums = self._sums[0][1]
         weight = sums.curvature + WEIGHT_FLOOR * sums.curvature.mean() * (sums.outcomes.weight > 0)

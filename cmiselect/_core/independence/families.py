@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import MAX_FLAGS, Coded
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Between
@@ -64,11 +63,11 @@ class Families:
         for i in curved[:PAIRED]:
             yield Family(BINS / len(curved), self._adjusted(_bin_flags, [i]))
 
-    @cached
+    @cached_property
     def _trends(self) -> Callable[[bool], Array]:
         return self._adjusted(lambda c: np.vstack([c.trend, c.linear[1:]]))
 
-    @cached
+    @cached_property
     def _curves(self) -> Callable[[bool], Array]:
         count = 0 if self.linear else SLOW_CURVES
         return self._adjusted(lambda c: np.vstack([c.linear, c.curves[:count]]))

@@ -8,12 +8,12 @@ parameters of its own, as survival does with its baseline hazard.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.special import entr
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.outcomes import Outcomes, Pooled
@@ -28,7 +28,7 @@ class HeldOut:
     scale: Array | None = None  # (rows,): the spread of a continuous label around its margin
     layers: Mapping[str, Array | None] = field(default_factory=dict)  # for an update to go on from
 
-    def take(self, rows: Array) -> "HeldOut":
+    def take(self, rows: Array) -> HeldOut:
         scale = None if self.scale is None else self.scale[rows]
         return HeldOut(self.margin[:, rows], self.loss[rows], scale)
 
@@ -47,7 +47,7 @@ class Label(ABC):
         """The labels of some of the rows."""
         return replace(self, y=self.y[..., rows])
 
-    @cached
+    @cached_property
     def target(self) -> Array:
         """What `mean` should predict, with shape (outputs, rows)."""
         return self.y[None].astype(np.float32)
@@ -107,7 +107,7 @@ class Label(ABC):
         return float(entr(mass / mass.sum()).sum())
 
     def assess(
-        self, margin: Array, folds: Folds, regress: "Regress", earlier: Mapping[str, Any]
+        self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
     ) -> HeldOut:
         """Score held-out margins (outputs, slots). An update goes on from ``earlier`` layers."""
         loss = self.take(folds.slots[0]).pointwise(margin.astype(float), folds.slot_weight)
@@ -145,7 +145,8 @@ class Layer:
 
     def totals(self, values: Array) -> Array:
         """Sum one value per observation over each regression."""
-        return np.add.reduceat(np.append(values, values[:1] * 0), self.bounds[:-1])
+        sums = np.add.reduceat(np.append(values, values[:1] * 0), self.bounds[:-1])
+        return sums * (np.diff(self.bounds) > 0)
 
     def observed(self, values: Array) -> Array:
         """From values (regressions, rows), those of the observations: (1, observations)."""

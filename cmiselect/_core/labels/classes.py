@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.base import HeldOut, Label
 from cmiselect._core.labels.outcomes import Discrete, Outcomes
@@ -65,7 +65,7 @@ class Multiclass(_Classes):
     def n_outputs(self) -> int:
         return self.n_classes
 
-    @cached
+    @cached_property
     def target(self) -> Array:
         return (self.y == np.arange(self.n_classes)[:, None]).astype(np.float32)
 
@@ -101,7 +101,7 @@ class Multiclass(_Classes):
         if self.rank is not None:  # the test for a trend, in case the numbers are grades
             yield share, Discrete(self.y, probability, self.rank[:, None] / self.n_classes, weight)
 
-    @cached
+    @cached_property
     def _own(self) -> Array:
         return self.y * len(self.y) + np.arange(len(self.y))
 

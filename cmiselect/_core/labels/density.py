@@ -24,13 +24,13 @@ class ResidualDensity:
     part: Array
 
     @classmethod
-    def normal(cls, n_rows: int) -> "ResidualDensity":
+    def normal(cls, n_rows: int) -> ResidualDensity:
         """The normal density, with one row's worth of heavy tails so that nothing is impossible."""
         normal, heavy, _ = _components()
         return cls((n_rows * normal + heavy)[None], np.zeros(n_rows, np.intp))
 
     @classmethod
-    def fit(cls, residuals: Array, folds: Folds) -> "ResidualDensity":
+    def fit(cls, residuals: Array, folds: Folds) -> ResidualDensity:
         """Each row's density is estimated from the residuals that other folds score."""
         part = folds.part
         cell = np.minimum(_position(residuals).astype(np.intp), N_CELLS - 1)

@@ -9,12 +9,12 @@ location is followed by a correction to the chances of the label's own bins.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.base import HeldOut, Label, Layer, Regress
@@ -44,7 +44,7 @@ class Distribution(SquaredError):
     edges: Array  # the normal scores between the bins
 
     @classmethod
-    def of(cls, y: Array, weight: Array) -> "Distribution":
+    def of(cls, y: Array, weight: Array) -> Distribution:
         """Rank the labels, with their weights."""
         _, value, count = np.unique(y, return_inverse=True, return_counts=True)
         # A little of each row's weight is equal, so that no interval is empty.
@@ -111,7 +111,7 @@ class Distribution(SquaredError):
 class _Spread(Label):
     """Absolute residuals as exponential variables. The margin is the log of their mean."""
 
-    @cached
+    @cached_property
     def target(self) -> Array:
         return -np.ones((1, len(self.y)), np.float32)
 
@@ -142,7 +142,7 @@ def _bin_edges(ends: Array, rows_below: Array) -> Array:
     """The ends that part the bins. An atom that covers a quantile gets a bin of its own."""
     above = np.searchsorted(ends, BIN_QUANTILES)
     kept, last = [], 0
-    for end in np.unique([above - 1, above]):
+    for end in np.union1d(above - 1, above).tolist():
         if min(rows_below[end] - last, rows_below[-1] - rows_below[end]) >= MIN_BIN_ROWS:
             kept.append(end)
             last = rows_below[end]

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.base import HeldOut, Label, Regress
@@ -28,7 +28,7 @@ class _Mean(Label):
     def rescale(self, values: Array) -> Array:
         return values / self.unit - self.centre / self.unit
 
-    @cached
+    @cached_property
     def target(self) -> Array:
         return self.rescale(self.y)[None].astype(np.float32)
 
@@ -52,7 +52,7 @@ class SquaredError(_Mean):
     """Any numbers."""
 
     @classmethod
-    def of(cls, y: Array, weight: Array) -> "SquaredError":
+    def of(cls, y: Array, weight: Array) -> SquaredError:
         """Standardise a label of any magnitude."""
         size = float(np.abs(y).max()) or 1.0
         unit = y.astype(float) / size
@@ -75,7 +75,7 @@ class Poisson(_Mean):
     """Counts, rates and other amounts that are not negative, with a log link."""
 
     @classmethod
-    def of(cls, y: Array, weight: Array) -> "Poisson":
+    def of(cls, y: Array, weight: Array) -> Poisson:
         """Scale a label of any magnitude to a mean of one."""
         size = float(y.max()) or 1.0
         return cls(y, 0.0, float(np.average(y / size, weights=weight)) * size or 1.0)
@@ -92,7 +92,7 @@ class Poisson(_Mean):
     def curvature(self, mean: Array) -> Array:
         return mean
 
-    @cached
+    @cached_property
     def _saturated(self) -> Array:
         return xlogy(self.target, self.target) - self.target
 

@@ -1,10 +1,10 @@
 """Residuals together with the distribution that they have if the model is right."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 
 # Pooled residuals are put in bins that end at these quantiles.
@@ -23,20 +23,20 @@ class Discrete:
     weight: Array  # (rows,)
 
     @property
-    def discrete(self) -> "Discrete":
+    def discrete(self) -> Discrete:
         return self
 
-    @cached
+    @cached_property
     def mean(self) -> Array:
         """The expected values."""
         return np.dot(self.value.T.astype(np.float32), self.probability)
 
-    @cached
+    @cached_property
     def residuals(self) -> Array:
         """The weighted residuals (outputs, rows)."""
         return (self.value.T.astype(np.float32).take(self.observed, 1) - self.mean) * self.weight
 
-    @cached
+    @cached_property
     def variance(self) -> Array:
         """The residuals' variance (outputs, rows).
 
@@ -48,7 +48,7 @@ class Discrete:
         shift = self.mean * (2 * np.dot(value, squares) - self.mean * squares.sum(axis=0))
         return np.maximum(np.dot(value**2, squares) - shift, 0) * row_weight**2
 
-    @cached
+    @cached_property
     def weighting(self) -> tuple[Array, Array, Array]:
         """The weights as a factor per outcome and one per row, and the outcomes' own chances."""
         rows = np.bincount(self.observed, self.weight > 0, len(self.value))
@@ -71,21 +71,21 @@ class Pooled:
     weight: Array
     df = 1
 
-    @cached
+    @cached_property
     def _standardised(self) -> Array:
         share = self.weight / self.weight.sum(dtype=np.float32)
         values = (self.values - self.values @ share).astype(np.float32)
         return values / (np.sqrt(values**2 @ share) + np.float32(1e-30))
 
-    @cached
+    @cached_property
     def residuals(self) -> Array:
         return (self._standardised * self.weight)[None]
 
-    @cached
+    @cached_property
     def variance(self) -> Array:
         return np.square(self.weight, dtype=np.float32)[None]
 
-    @cached
+    @cached_property
     def discrete(self) -> Discrete:
         """The same in a few bins."""
         values, weight = self._standardised, self.weight.astype(np.float32)

@@ -1,11 +1,11 @@
 """Right-censored times, as a piecewise exponential model with proportional hazards."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.base import Label
 from cmiselect._core.labels.means import bounded_exp
@@ -26,7 +26,7 @@ class Survival(Label):
     exposure: Array  # (periods, rows): the time at risk
 
     @classmethod
-    def of(cls, event: Array, time: Array) -> "Survival":
+    def of(cls, event: Array, time: Array) -> Survival:
         """Time is measured by the Nelson-Aalen estimator, so that only its order matters."""
         moment = np.unique(time, return_inverse=True)[1]
         events, leaving = np.bincount(moment, event), np.bincount(moment)
@@ -70,6 +70,6 @@ class Survival(Label):
         weight = weight.astype(ratio.dtype)
         return ratio, (weight @ self._events.T + 1e-6) / ((ratio * weight) @ self.exposure.T + 1e-6)
 
-    @cached
+    @cached_property
     def _events(self) -> Array:
         return (self.period == np.arange(len(self.exposure))[:, None]) * self.target

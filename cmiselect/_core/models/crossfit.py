@@ -1,12 +1,11 @@
 """Cross-fitting: every row is scored by models that were not trained on it."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.labels.base import HeldOut, Label
@@ -55,11 +54,11 @@ class CrossFit:
     margins: tuple[Array, ...]
     held_out: tuple[HeldOut, ...]
 
-    @cached
+    @cached_property
     def loss(self) -> Array:
         return np.sum([own.loss for own in self.held_out], axis=0)
 
-    def scores_only(self) -> "CrossFit":
+    def scores_only(self) -> CrossFit:
         """The same without the margins, which only an update needs."""
         return CrossFit(self.columns, (), tuple(replace(own, layers={}) for own in self.held_out))
 

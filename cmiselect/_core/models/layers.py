@@ -1,13 +1,13 @@
 """The model of a label's further layers, such as its scale: a ridge on the terms that test well."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.coding import Coded, CodedNumber
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
@@ -95,7 +95,7 @@ class LayerModel:
         found = [_best_terms(span, scores, LEVEL / len(spans)) for span in spans]
         return sorted(filter(None, found), key=lambda own: -own.strength)[:MAX_COLUMNS]
 
-    @cached
+    @cached_property
     def _spans(self) -> list[Span]:
         coded = [self.sample.coded(j) for j in Stack(self.linear).usable(self.sample, self.columns)]
         if len(coded) > 1:  # in an elliptical distribution, the scale follows the radius

@@ -49,7 +49,7 @@ class Collinear:
     differences: Array  # (pairs, rows), each of length one
 
     @classmethod
-    def find(cls, sample: Sample, blocks: list[Block], columns: Array) -> "Collinear":
+    def find(cls, sample: Sample, blocks: list[Block], columns: Array) -> Collinear:
         """The most correlated pairs among some columns."""
         columns = columns[~sample.matrix.categorical[columns]]
         pairs = np.empty((0, 2), int)
@@ -114,7 +114,7 @@ def scan_products(
         variance = max(product @ product * squares.mean(), product**2 @ squares)
         return float(np.max((residuals @ product) ** 2) / (variance + 1e-30))
 
-    statistics = np.array(list(map(redone, first, second)))
+    statistics = np.array(list(map(redone, first, second, strict=False)))
     note = ""
     if len(columns) < n_columns or n_kept < n_rows:
         note = (
@@ -148,8 +148,7 @@ def _strongest_products(terms: Array, owner: Array, directions: Array) -> Array:
         own = first[right] - a  # a column's two terms make no pair
         inside = (own >= 0) & (own < TILE)
         strength[own[inside], inside] = 0
-        partner = strength.argmax(axis=1)
-        each = np.arange(len(partner))
+        partner, each = strength.argmax(axis=1), np.arange(len(strength))
         return np.array([a + each, b + partner, strength[each, partner]])
 
     corners = [(a, b) for a in range(0, len(terms), TILE) for b in range(a, len(terms), TILE)]

@@ -43,7 +43,7 @@ class Reference:
     needs_trees: Array  # a mask of the columns through which the trees beat the linear models
 
     @classmethod
-    def of(cls, problem: Problem, blocks: list[Block], usable: Array, scores: Array) -> "Reference":
+    def of(cls, problem: Problem, blocks: list[Block], usable: Array, scores: Array) -> Reference:
         """Fit on the columns that a mask allows, whose own scores are given."""
         sample, margins = problem.sample, []
         gains = np.zeros((2, sample.matrix.n_columns))
@@ -104,7 +104,7 @@ def _loss(label: Label, folds: Folds, margins: Array) -> float:
 
 
 def _early_stopped(
-    terms: "_Terms", strength: Array, label: Label, folds: Folds, prior: Array
+    terms: _Terms, strength: Array, label: Label, folds: Folds, prior: Array
 ) -> list[Array]:
     """Two linear models, regularised by early stopping. The second favours strong columns."""
     scale = np.array([np.ones_like(strength), strength / (strength.mean(axis=1)[:, None] + 1e-20)])

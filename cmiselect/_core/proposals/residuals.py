@@ -30,7 +30,7 @@ class Context:
     linear: bool
 
     @classmethod
-    def of(cls, problem: Problem, selected: Columns, whole: bool = False) -> "Context":
+    def of(cls, problem: Problem, selected: Columns, whole: bool = False) -> Context:
         sample, linear = problem.sample, problem.model.linear
         columns = sample.varying(selected if whole else first_and_last(selected, CONTEXT))
         coded = [sample.coded(j) for j in columns]

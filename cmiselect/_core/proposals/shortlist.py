@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.features import Features
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
@@ -23,7 +22,7 @@ from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.proposals.ties import tie_scores
 
 # A proposal is one feature, or several that enter together. A feature is one or more columns.
-Proposal: TypeAlias = tuple[Columns, ...]
+type Proposal = tuple[Columns, ...]
 
 # A second feature competes if its score is at least this share of the best.
 CLOSE = 0.7
@@ -45,18 +44,18 @@ class Shortlist:
     fit: CrossFit
     known: Scores | None = None
 
-    @cached
+    @cached_property
     def allowed(self) -> Array:
         """A mask of the columns that could add something. The first of several copies stands in."""
         unspent, single = self.survey.unspent(self.fit.columns), self.features.single
         return self.survey.first_of_each(unspent & single) | (unspent & ~single)
 
-    @cached
+    @cached_property
     def everyone(self) -> list[Proposal]:
         """Every feature that could add something."""
         return [(self.features.members[i],) for i in np.unique(self.features.owner[self.allowed])]
 
-    @cached
+    @cached_property
     def count(self) -> int:
         return int(np.count_nonzero(np.bincount(self.features.owner[self.allowed])))
 
@@ -139,7 +138,7 @@ class Shortlist:
         ranked = sorted((rough_pvalue(columns), columns) for columns in found.values())
         return list(dict.fromkeys(self.features.of(own) for p, own in ranked[:2] if p < PAIR_LUCK))
 
-    @cached
+    @cached_property
     def scores(self) -> Scores:
         """Every column's score; minus infinity if it can add nothing."""
         if self.known is not None:
@@ -149,11 +148,11 @@ class Shortlist:
         )
         return Scores(*np.where(self.allowed, scores, -np.inf))
 
-    @cached
+    @cached_property
     def _context(self) -> Context:
         return Context.of(self.problem, self.fit.columns)
 
-    @cached
+    @cached_property
     def _residuals(self) -> Array:
         """The main directions of all outputs' residuals."""
         return main_directions(self._context.outside(self.problem.residuals(self.fit)))

@@ -113,7 +113,7 @@ def _batch_scores(context: Context, innovations: Array, to_rows: Callable[[Array
     if context.view.clusters is None:
         return innovations[:0]
     batch = np.unique(context.view.clusters, return_inverse=True)[1] % BATCHES
-    parts = to_rows(innovations[0] * (batch == np.arange(max(batch.max(), 1) + 1)[:, None]))
+    parts = to_rows(innovations[0] * (batch == np.arange(batch.max(initial=1) + 1)[:, None]))
     return parts / (parts.sum(axis=0).std() + 1e-20)
 
 

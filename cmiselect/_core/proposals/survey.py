@@ -27,7 +27,7 @@ class Survey:
     collinear: Collinear
 
     @classmethod
-    def of(cls, problem: Problem) -> "Survey":
+    def of(cls, problem: Problem) -> Survey:
         blocks = make_blocks(problem.sample.matrix, problem.model.linear)
         signatures = by_column(blocks, [block.signatures for block in blocks])[: problem.n_columns]
         _, first, kind = np.unique(signatures, return_index=True, return_inverse=True)

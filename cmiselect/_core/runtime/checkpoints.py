@@ -3,9 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any, NoReturn
 
 
 class Checkpoints:
@@ -22,7 +20,7 @@ class Checkpoints:
     def __bool__(self) -> bool:
         return self._cached is not None
 
-    def get(self, name: str, compute: Callable[[], Value]) -> Value:
+    def get[Value](self, name: str, compute: Callable[[], Value]) -> Value:
         """The saved result, or a new one."""
         if self._cached is None:
             return compute()

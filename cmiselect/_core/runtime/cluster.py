@@ -5,14 +5,14 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import sklearn
 from joblib.parallel import get_active_backend
 
 from cmiselect._core.runtime.threads import thread_map, thread_pool
 
-Map: TypeAlias = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+type Map = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 # Times that the data is sent, if the workers that hold it keep being lost.
 MAX_SENDS = 3

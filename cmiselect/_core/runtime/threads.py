@@ -14,14 +14,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from multiprocessing.dummy import Pool
 from multiprocessing.pool import ThreadPool
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import joblib
 import sklearn
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _Team(NamedTuple):
@@ -71,7 +68,7 @@ def thread_pool(n_jobs: int | None) -> Iterator[None]:
                     pool.join()
 
 
-class Job(Generic[Result]):
+class Job[Result]:
     """A call that is made once, by the first thread that is free or that needs its result."""
 
     def __init__(self, function: Callable[[], Result]) -> None:
@@ -124,14 +121,16 @@ def _run_in(team: _Team, offered: Callable[[], Job[Any] | None]) -> None:
             job.run()
 
 
-def results(jobs: Sequence[Job[Result]]) -> list[Result]:
+def results[Result](jobs: Sequence[Job[Result]]) -> list[Result]:
     """Run the jobs that the pool has not begun, and wait for the others."""
     for job in jobs:
         job.run()
     return [job.result() for job in jobs]
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """Apply a function to each item, in this thread and in those of the pool that are free."""
     jobs = [Job(partial(function, item)) for item in items]
     for job in jobs[1:]:

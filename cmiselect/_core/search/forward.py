@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
 
-from cmiselect._core.cached import cached
 from cmiselect._core.data.features import Features, flatten
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.independence.pvalue import pvalue
@@ -179,11 +178,11 @@ class Forward:
         """A trial's gain over all rows."""
         return trial.gain.value * self.problem.sample.folds.n_scored
 
-    @cached
+    @cached_property
     def survey(self) -> Survey:
         return self.surveyor()
 
-    @cached
+    @cached_property
     def map(self) -> Map:
         return mapper(self.problem)
 

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -14,8 +14,6 @@ from cmiselect._input.binning.binned import Binning, check_kind
 from cmiselect._input.binning.matching import NUMBER, meaning, without_zeros
 from cmiselect._input.binning.storage import DATE_EDITS
 from cmiselect._input.column import EXACT_INTEGERS
-
-Transformer = TypeVar("Transformer", bound=type)
 
 # What `str.split` splits at. Engines disagree about the class \s.
 _SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"

@@ -55,7 +55,7 @@ def meaning(level: Any) -> Any:
         if re.match(r"\d{4}-\d\d-\d\d", level):
             date = datetime.fromisoformat(level)
             return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return _TRUTH.get(level.lower())
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import dask
 import dask.dataframe as dd
@@ -16,7 +16,7 @@ from pandas.util import hash_pandas_object
 
 from cmiselect._input.lazy.base import ROW, Engine
 
-Step: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
+type Step = tuple[Callable[..., Any], tuple[Any, ...]]
 
 # Dask's settings belong to the whole process.
 _SETTINGS = threading.Lock()

@@ -28,12 +28,12 @@ class Strata:
     shares: Array  # of the rows, by stratum
 
     @classmethod
-    def of(cls, pilot: dict[str, Array]) -> "Strata":
+    def of(cls, pilot: dict[str, Array]) -> Strata:
         """Find the strata from the hashed outputs of a uniform sample."""
         listed, unlisted, by_row = {}, {}, []
         for key, hashes in pilot.items():
             values, codes, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-            pool = np.where(counts < MIN_COUNT, 0, _order(counts))
+            pool: Array = np.where(counts < MIN_COUNT, 0, _order(counts))
             of_pool = _order(len(hashes) / np.maximum(np.bincount(pool, counts), 1))
             stratum, unlisted[key] = of_pool[pool], int(of_pool[0])
             listed[key] = {s: values[stratum == s] for s in set(stratum.tolist()) - {unlisted[key]}}
