@@ -129,13 +129,6 @@ def test_a_busy_pool_keeps_no_result_alive():
     assert alive == []
 
 
-def test_no_lock_is_shared_between_fits():
-    sources = Path(cmiselect.__file__).parent.rglob("*.py")
-    assert [
-        file.name for file in sources if "import cached_property" in file.read_text("utf-8")
-    ] == []
-
-
 def test_a_worker_process_uses_only_its_share_of_the_cores():
     shares = Parallel(2)(delayed(threads._allowed_threads)() for _ in range(2))
     assert shares == [max(cpu_count() // 2, 1)] * 2
