@@ -44,10 +44,25 @@ class Binary(_Classes):
         return np.log(mean / (1 - mean))
 
     def pointwise(self, margin: Array, weight: Array) -> Array:
-        loss = margin[..., 0, :] * (1 - 2 * self.target[0])
-        np.exp(np.minimum(loss, 80, out=loss), out=loss)
-        loss += 1
-        return np.log(loss, out=loss)
+        surprise = self._surprise(margin)
+        return np.log(surprise, out=surprise)[..., 0, :]
+
+    def pointwise_and_mean(self, margin: Array, weight: Array) -> tuple[Array, Array]:
+        surprise = self._surprise(margin)
+        mean = -self._sign / surprise
+        mean += 1 - self.target
+        return np.log(surprise, out=surprise)[..., 0, :], mean
+
+    def _surprise(self, margin: Array) -> Array:
+        """One over the chance of each row's own class."""
+        odds = margin * self._sign
+        np.exp(np.minimum(odds, 60, out=odds), out=odds)
+        odds += 1
+        return odds
+
+    @cached_property
+    def _sign(self) -> Array:
+        return 1 - 2 * self.target
 
     def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
         both = self.mean(np.vstack([-held_out.margin, held_out.margin]), weight)

@@ -60,7 +60,10 @@ class ResidualDensity:
 
 def _position(values: Array) -> Array:
     """The distance along the cells. The last cell at each end reaches to infinity."""
-    position = (np.arcsinh(values) + BOUND) * (N_CELLS / (2 * BOUND))
+    size = np.abs(values)
+    size += np.sqrt(size * size + 1)
+    arcsinh = np.copysign(np.log(size, out=size), values, out=size)  # NumPy's own is much slower
+    position = (arcsinh + BOUND) * (N_CELLS / (2 * BOUND))
     if (beyond := np.abs(position - N_CELLS / 2) > N_CELLS / 2 - 1).any():
         offset = position[beyond] - N_CELLS / 2
         squeezed = N_CELLS / 2 - 1 / (np.abs(offset) - N_CELLS / 2 + 2)

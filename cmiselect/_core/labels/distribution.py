@@ -71,7 +71,8 @@ class Distribution(SquaredError):
         regress, layers = regress.with_index(location), {}
         if np.average(high - low, weights=weight) > ATOMS:  # bins of the label itself do it all
             name, bins = "atoms", np.searchsorted(self.edges, self.y)
-            shares, cdf = ndtr(self.edges), normal.cdf((self.edges[:, None] - location) / scale)
+            edges = self.edges[:, None].astype(np.float32)
+            shares, cdf = ndtr(self.edges), normal.cdf((edges - location) / scale)
         else:
             layers["scale"] = regress.fit(_spread(residual, weight), earlier.get("scale"))
             if (log_scale := layers["scale"]) is not None:
