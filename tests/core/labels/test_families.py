@@ -30,6 +30,17 @@ def test_the_gradient_is_that_of_the_loss(rng, family):
     assert slope == pytest.approx((up - down) / 2e-4, rel=1e-3)
 
 
+@pytest.mark.parametrize("size", [1, 30])
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_the_loss_and_the_mean_together_are_those_apart(rng, family, size):
+    weight = rng.random(200) + 0.5
+    label = family(rng.exponential(size=200), weight)
+    margin = size * rng.normal(size=(3, label.n_outputs, 200)).astype(np.float32)
+    loss, mean = label.pointwise_and_mean(margin, weight)
+    np.testing.assert_allclose(loss, label.pointwise(margin, weight), rtol=1e-5)
+    np.testing.assert_allclose(mean, label.mean(margin, weight), rtol=1e-5, atol=1e-6)
+
+
 @pytest.mark.parametrize("law", label_laws.LABEL_LAWS, ids=lambda law: law.__name__)
 def test_true_columns_are_kept_and_useless_ones_are_not(law):
     false, found = select(law, range(8))
