@@ -1,5 +1,6 @@
 """Invariants on generated frames of every kind of column."""
 
+import gc
 import warnings
 
 import numpy as np
@@ -119,3 +120,16 @@ def test_any_frame_gives_finite_numbers_or_a_clear_error(frame):
             except (ValueError, TypeError) as error:
                 if not str(error).startswith(("y ", "cv=", "Column ")):
                     raise
+
+
+def test_a_fit_frees_its_arrays_without_the_garbage_collector(numbers):
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        CMISelector().fit(*numbers)
+        gc.collect()
+    finally:
+        gc.set_debug(0)
+    held = [own for own in gc.get_referents(*gc.garbage) if isinstance(own, np.ndarray)]
+    gc.garbage.clear()
+    assert len(held) == 0

@@ -109,9 +109,10 @@ class CovarianceTest:
         weight = sums.curvature + WEIGHT_FLOOR * sums.curvature.mean() * (sums.outcomes.weight > 0)
         weight = (weight / (weight.mean() + 1e-30) + 1e-12).astype(np.float32)
         summaries = [_summary(column, sums.residual) for column in self.new]
-        operator = self.operator or Identity()
+        # A closure over ``self`` would keep these large terms until the cycle is collected.
+        operator, within = self.operator or Identity(), self._within
         given = [column for column in self.given if not is_strata(column)]
-        regression = Regression(given, weight, lambda terms: self._within(operator(terms)))
+        regression = Regression(given, weight, lambda terms: within(operator(terms)))
         return [Adjuster(regression, own, not self.linear, self.view.clusters) for own in summaries]
 
 
