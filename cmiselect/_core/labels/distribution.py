@@ -5,6 +5,9 @@ columns is built in layers: a location, a scale, one density for the standardise
 correction to the chances of their quantile bins. A value's probability is the mass over its
 interval of ranks. Where single values hold much of that mass, as zeros and small counts do, the
 location is followed by a correction to the chances of the label's own bins.
+
+A tied value stands for an interval of a latent normal score. Where a layer needs a point, one is
+drawn in that interval, as for randomised quantile residuals (Dunn and Smyth 1996).
 """
 
 from collections.abc import Iterator, Mapping
@@ -32,6 +35,8 @@ MIN_SCALE = 0.02
 WINSOR = 3.0
 # A label has atoms if the model gives its rows' own values this chance on average.
 ATOMS = 0.02
+# No user's data is likely to come from this seed, and so to predict the points of tied rows.
+JITTER_SEED = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Distribution(SquaredError):
     interval: Array  # (2, rows): the normal scores of the ends of each row's ranks
     mass: Array  # the share of the rows that have each row's value
     edges: Array  # the normal scores between the bins
+    jitter: Array  # how far through its interval a row's point lies: a half if it has no tie
 
     @classmethod
     def of(cls, y: Array, weight: Array) -> Distribution:
@@ -55,10 +61,13 @@ class Distribution(SquaredError):
         middle = -np.diff(density) / mass  # the mean of a normal variable in each interval
         interval = np.array([scores[:-1], scores[1:]])
         edges = scores[_bin_edges(ends, np.append(0, np.cumsum(count)))]
-        return cls(middle[value], interval=interval[:, value], mass=mass[value], edges=edges)
+        jitter = np.where(count[value] > 1, np.random.default_rng(JITTER_SEED).random(len(y)), 0.5)
+        own = {"interval": interval[:, value], "mass": mass[value], "jitter": jitter}
+        return cls(middle[value], edges=edges, **own)
 
     def take(self, rows: Array) -> Self:
-        return replace(self, y=self.y[rows], interval=self.interval[:, rows], mass=self.mass[rows])
+        own = {name: getattr(self, name)[..., rows] for name in ("y", "interval", "mass", "jitter")}
+        return replace(self, **own)
 
     def assess(
         self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
@@ -67,13 +76,19 @@ class Distribution(SquaredError):
         location, weight = folds.per_row(margin)[0].astype(np.float32), folds.scored_weight
         residual, normal = self.target[0] - location, ResidualDensity.normal(len(location))
         scale = _root_mean_square(residual, weight) * np.ones_like(location)
-        low, high = normal.cdf((self.interval - location) / scale)
+        # Ties shrink the scores, and the residuals with them, but not the intervals.
+        latent_scale = scale / _root_mean_square(self.target[0], weight)
+        low, high = normal.cdf((self.interval - location) / latent_scale)
         regress, layers = regress.with_index(location), {}
         if np.average(high - low, weights=weight) > ATOMS:  # bins of the label itself do it all
             name, bins = "atoms", np.searchsorted(self.edges, self.y)
             edges = self.edges[:, None].astype(np.float32)
-            shares, cdf = ndtr(self.edges), normal.cdf((edges - location) / scale)
+            shares, cdf = ndtr(self.edges), normal.cdf((edges - location) / latent_scale)
         else:
+            tied = np.flatnonzero(self.jitter != 0.5)
+            drawn = latent_scale[tied] * ndtri(self._points(low, high)[tied].clip(1e-12, 1 - 1e-12))
+            residual[tied] = np.clip(drawn, *(self.interval[:, tied] - location[tied]))
+            scale = _root_mean_square(residual, weight) * np.ones_like(location)
             layers["scale"] = regress.fit(_spread(residual, weight), earlier.get("scale"))
             if (log_scale := layers["scale"]) is not None:
                 scale = bounded_exp(log_scale[0])
@@ -82,7 +97,8 @@ class Distribution(SquaredError):
             density = ResidualDensity.fit(residual / scale, folds)
             low, high = density.cdf((self.interval - location) / scale)
             shares = BIN_QUANTILES[np.minimum(BIN_QUANTILES, 1 - BIN_QUANTILES) * len(low) > 5]
-            name, bins, cdf = "shape", np.searchsorted(shares, (low + high) / 2), shares[:, None]
+            bins = np.searchsorted(shares, self._points(low, high))
+            name, cdf = "shape", shares[:, None]
         loss = np.log(self.mass / np.maximum(high - low, 1e-300))
         if len(shares):
             layer = choices(bins, shares, cdf)
@@ -90,6 +106,9 @@ class Distribution(SquaredError):
             if (change := layers[name]) is not None:
                 loss += layer.loss_added(change, weight)
         return HeldOut(location[None], loss, scale, layers)
+
+    def _points(self, low: Array, high: Array) -> Array:
+        return low + self.jitter * (high - low)
 
     def aspects(self, held_out: HeldOut, weight: Array) -> Iterator[tuple[float, Outcomes]]:
         """The location; the scale; and the shape, by skewness, the centre and the two far tails."""

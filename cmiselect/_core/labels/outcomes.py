@@ -104,5 +104,6 @@ Outcomes = Discrete | Pooled
 
 def winsorised(residuals: Array, scored: Array) -> Array:
     """Filtered residuals, less the jumps where one fold's model takes over from another's."""
-    reach = WINSOR * np.abs(residuals[..., scored]).mean(axis=-1, keepdims=True)
+    total = np.abs(residuals[..., scored]).sum(axis=-1, keepdims=True)
+    reach = WINSOR * total / max(int(scored.sum()), 1)
     return np.clip(residuals, -reach, reach) * scored

@@ -92,7 +92,7 @@ class LayerModel:
         shape = len(layer), self.sample.n_rows
         scores = sparse.csr_array((gradient, layer.row, layer.bounds), shape=shape)
         spans = [*self._spans, *self.indices]
-        found = [_best_terms(span, scores, LEVEL / len(spans)) for span in spans]
+        found = [_intercepts(scores), *(_best_terms(s, scores, LEVEL / len(spans)) for s in spans)]
         return sorted(filter(None, found), key=lambda own: -own.strength)[:MAX_COLUMNS]
 
     @cached_property
@@ -105,6 +105,16 @@ class LayerModel:
     def _span(self, column: Coded) -> Span:
         terms = [column.linear] if self.linear else [column.linear, column.curves]
         return Span(terms, np.ones(self.sample.n_rows, np.float32))
+
+
+def _intercepts(scores: sparse.csr_array) -> _Evidence | None:
+    """A constant, if the margins are off on average. No column may get credit for mending that."""
+    n_regressions, n_rows = scores.shape
+    each = scores.sum(axis=1, dtype=float)[:, None] ** 2 / n_rows
+    if chdtrc(n_regressions, each.sum()) > LEVEL or not (each > TERM_COST).any():
+        return None
+    strength = float(each.sum() - 1.5 * n_regressions)
+    return _Evidence(strength, np.ones((1, n_rows), np.float32), each > TERM_COST)
 
 
 def _best_terms(span: Span, scores: sparse.csr_array, level: float) -> _Evidence | None:
