@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from cmiselect import CMISelector
 from cmiselect import conditional_mutual_info as cmi
@@ -49,6 +49,39 @@ def test_the_estimate_is_the_true_gain_on_these_rows(rng, draw, density, allowed
     assert cmi(x, y, task="regression").value == pytest.approx(truth, abs=allowed)
     X = np.column_stack([rng.normal(size=(2000, 5)), x])
     assert CMISelector("significant", task="regression").fit(X, y).selected_.tolist() == [5]
+
+
+@pytest.mark.parametrize("other_slope", [0, 0.15, 1.5])
+@pytest.mark.parametrize("zeros", [0.05, 0.12, 0.6, 0.9, 0.98])
+def test_a_weak_column_gets_no_credit_for_the_labels_zeros(rng, zeros, other_slope):
+    x, other = rng.normal(size=(2, 8000))
+    rest = stats.logistic.isf(zeros) + other_slope * other
+    paid = 0.5 * x + rest + rng.logistic(size=8000) > 0
+
+    def chance(x):
+        return stats.logistic.cdf((2 * paid - 1) * (0.5 * x + rest))
+
+    truth = np.mean(np.log(chance(x) / chance(GRID).mean(axis=0)))
+    found = cmi(x, paid * rng.exponential(size=8000), given=other if other_slope else None)
+    # A fitted model falls a little short of the true one.
+    assert truth - 0.005 < found.value < truth + 0.002
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+def test_the_default_keeps_no_noise_for_weighted_rare_amounts():
+    kept = 0
+    for rng in map(np.random.default_rng, range(60)):
+        X, (amount, weight) = rng.normal(size=(1000, 10)), rng.exponential(size=(2, 1000))
+        y = amount * (rng.random(1000) < 0.1)
+        kept += CMISelector().fit(X, y, sample_weight=weight).support_.any()
+    assert_at_most(kept, 60, 0.05)
+
+
+@pytest.mark.parametrize("depth", [1, 3, "auto"])
+def test_counts_in_time_order_may_have_an_empty_tail(rng, depth):
+    X = rng.normal(size=(1000, 10))
+    y = rng.poisson(np.exp(0.5 * X[:, 0] + 0.5))
+    assert CMISelector(depth, cv=TimeSeriesSplit(), task="regression").fit(X, y).selected_[0] == 0
 
 
 def test_only_the_order_of_the_label_matters(rng):
