@@ -20,7 +20,7 @@ def select(law, seeds, depth="significant", **arguments):
     results = []
     for seed in seeds:
         sample = law(np.random.default_rng(seed), **arguments)
-        selector = CMISelector(depth, **sample.parameters)
+        selector = CMISelector(depth, n_jobs=1, **sample.parameters)
         kept = selector.fit(pd.DataFrame(sample.X), sample.y, **sample.fit_params).selected_
         found = np.sum(kept < sample.n_true) / sample.n_true if sample.n_true else 1.0
         results.append((np.any(kept >= sample.n_true), found))

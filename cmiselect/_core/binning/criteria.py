@@ -230,7 +230,7 @@ class GaussianEntropy(Criterion):
 
     def least_price(self, whole: Array) -> Array:
         """The cut, then a second mean and a second variance."""
-        return 2 * np.log2(np.maximum(whole[0], 2)) + 2
+        return 2 * np.log2(whole[0].clip(min=2)) + 2
 
     def price(self, whole: Array, left: Array) -> Array:
         return self.least_price(whole) + self._discount(whole, left)
@@ -244,7 +244,8 @@ class GaussianEntropy(Criterion):
         With heavy tails one outlier can carry a small side, so the result is scaled down too.
         """
         g = G_PER_BIT * (self.gain(whole, left) - self._discount(whole, left))
-        smaller = np.maximum(np.minimum(left[0], whole[0] - left[0]), 1)
+        sides: Array = np.array([left[0], whole[0] - left[0]])
+        smaller = sides.min(axis=0).clip(min=1)
         inflation = 1 + np.maximum(_kurtosis(whole) - 3, 0) / (2 * smaller)
         return np.minimum(g, _score_statistic(whole, left)) / inflation
 

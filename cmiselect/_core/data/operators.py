@@ -91,7 +91,8 @@ class Series:
     def lags(self, lags: Array) -> Array:
         """For each lag and row, the row that far back in its series, or else the series' first."""
         place = np.argsort(self.order)
-        return self.order[place - np.minimum(lags[:, None], self.step)]
+        back: Array = np.minimum(lags[:, None], self.step)
+        return self.order.take(place - back)
 
 
 @dataclass(frozen=True)

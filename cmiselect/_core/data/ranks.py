@@ -57,7 +57,8 @@ class Scales:
         span = np.maximum.reduceat(linear, runs.first[:-1])
         span -= np.minimum.reduceat(linear, runs.first[:-1])
         span = runs.spread(span)
-        trend = linear = linear / np.maximum(span / np.where(n_values > 2, MAX_SPAN, 2), 1)
+        widest: Array = np.where(n_values > 2, MAX_SPAN, 2)
+        trend = linear = linear / (span / widest).clip(min=1)
         if heavy.any():
             scores = np.zeros(len(heavy))
             scores[heavy] = ndtri(position[heavy])
@@ -82,7 +83,8 @@ def stretched(position: Array) -> Array:
 
 def bins_of(position: Array, n_bins: int) -> Array:
     """Bin positions, more finely in the tails. Missing values get bin ``n_bins``."""
-    return np.fmin(np.minimum(stretched(position) * n_bins, n_bins - 1), n_bins).astype(np.intp)
+    place = (stretched(position) * n_bins).clip(max=n_bins - 1)
+    return np.fmin(place, n_bins).astype(np.intp)
 
 
 def signatures(runs: Runs) -> Array:

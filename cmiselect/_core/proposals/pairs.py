@@ -61,7 +61,8 @@ class Collinear:
             terms = np.clip(terms, -3, 3)
             terms = _normalised(terms - terms.mean(axis=1, keepdims=True)) * varies[:, None]
             first, second, alike = _strongest_products(terms, columns, np.ones_like(terms[:1]))
-            pairs = np.sort(columns[np.array([first, second], int)[:, alike > COLLINEAR]].T)
+            places: Array = np.array([first, second], int)
+            pairs = np.sort(columns.take(places.compress(alike > COLLINEAR, axis=1)).T)
         if not len(pairs):
             return cls(pairs, np.empty((0, sample.n_rows), np.float32))
         used, place = np.unique(pairs, return_inverse=True)

@@ -78,7 +78,8 @@ class Shortlist:
             found += self._best(scores, count, bar)
         importance = self.survey.reference.importance.copy()
         for columns, nats in last_nats.items():  # as in lazy greedy search (Minoux 1978)
-            importance[list(columns)] = np.minimum(importance[list(columns)], 2 * nats)
+            for j in columns:
+                importance[j] = min(importance[j], 2 * nats)
         found += self._best(importance, 1, max(bar, 4 * self.luck))
         return list(dict.fromkeys(found))
 
