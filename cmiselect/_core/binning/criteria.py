@@ -244,8 +244,8 @@ class GaussianEntropy(Criterion):
         With heavy tails one outlier can carry a small side, so the result is scaled down too.
         """
         g = G_PER_BIT * (self.gain(whole, left) - self._discount(whole, left))
-        sides: Array = np.array([left[0], whole[0] - left[0]])
-        smaller = sides.min(axis=0).clip(min=1)
+        n_left, n_right = left[0], whole[0] - left[0]
+        smaller = np.minimum(n_left, n_right).clip(min=1)
         inflation = 1 + np.maximum(_kurtosis(whole) - 3, 0) / (2 * smaller)
         return np.minimum(g, _score_statistic(whole, left)) / inflation
 

@@ -20,13 +20,15 @@ from cmiselect._core.projection import Span
 LEVEL, MAX_COLUMNS = 2e-3, 12
 # Each of a layer's regressions takes the first terms whose statistics best repay this much apiece.
 TERM_COST = 2.5
+# The strength of evidence is its statistic, less this much for each degree of freedom.
+DF_COST = 1.5
 PENALTY = 0.1
 # A layer that has been fitted is moved again only for about this many nats a row.
 MIN_GAIN = 0.01
 
 
 class _Evidence(NamedTuple):
-    """A column that passed the test."""
+    """A column, or the intercepts, that passed the test."""
 
     strength: float  # about twice the nats that it would gain in all
     terms: Array
@@ -84,7 +86,7 @@ class LayerModel:
         return change
 
     def _significant(self, layer: Layer, weight: Array) -> list[_Evidence]:
-        """The columns and indices that pass the score test, best first."""
+        """The intercepts, columns and indices that pass the score test, best first."""
         (gradient,), (curvature,) = layer.label.derivatives(layer.start, weight)
         # The larger of two estimates of the variance keeps a rare bin's test honest.
         variance = np.maximum(layer.totals(curvature * weight), layer.totals(gradient**2))
@@ -113,7 +115,7 @@ def _intercepts(scores: sparse.csr_array) -> _Evidence | None:
     each = scores.sum(axis=1, dtype=float)[:, None] ** 2 / n_rows
     if chdtrc(n_regressions, each.sum()) > LEVEL or not (each > TERM_COST).any():
         return None
-    strength = float(each.sum() - 1.5 * n_regressions)
+    strength = float(each.sum() - DF_COST * n_regressions)
     return _Evidence(strength, np.ones((1, n_rows), np.float32), each > TERM_COST)
 
 
@@ -128,7 +130,7 @@ def _best_terms(span: Span, scores: sparse.csr_array, level: float) -> _Evidence
     count = np.where(excess.max(axis=1) > 0, excess.argmax(axis=1) + 1, 0)
     if not (longest := count.max()):
         return None
-    strength = float(np.max(statistic - 1.5 * df))
+    strength = float(np.max(statistic - DF_COST * df))
     return _Evidence(strength, span.terms[1 : longest + 1], sizes[:longest] <= count[:, None])
 
 
