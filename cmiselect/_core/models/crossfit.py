@@ -109,9 +109,7 @@ class Problem:
         for i, ((label, earlier), own) in enumerate(zip(self.outputs, margins, strict=True)):
             used = earlier + columns
             new = used if last is None else columns[len(last.columns) :]
-            regress = LayerModel(
-                self.sample, new, len(self.sample.varying(used)) > 1, self.model.linear
-            )
+            regress = LayerModel(self.sample, new, used, self.model.linear)
             layers = {} if last is None else last.held_out[i].layers
             held_out.append(label.assess(folds.held_out(own), folds, regress, layers))
         return CrossFit(columns, tuple(margins), tuple(held_out))

@@ -37,17 +37,17 @@ class _Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class LayerModel:
-    """Cross-fits layers on some columns. With ``several`` in all, indices of them count too."""
+    """Cross-fits layers on some of the ``used`` columns. If those are several, indices count too."""
 
     sample: Sample
     columns: Columns
-    several: bool
+    used: Columns
     linear: bool
     indices: tuple[Span, ...] = ()
 
     def with_index(self, index: Array) -> Self:
         """The model that may also use a function of the columns, such as an earlier layer."""
-        if not self.several:
+        if len(self.sample.varying(self.used)) < 2:
             return self
         return replace(self, indices=(*self.indices, self._span(CodedNumber.of(index))))
 
@@ -86,7 +86,7 @@ class LayerModel:
         return change
 
     def _significant(self, layer: Layer, weight: Array) -> list[_Evidence]:
-        """The intercepts, columns and indices that pass the score test, best first."""
+        """The intercepts, and the best columns and indices, where they pass the score test."""
         (gradient,), (curvature,) = layer.label.derivatives(layer.start, weight)
         # The larger of two estimates of the variance keeps a rare bin's test honest.
         variance = np.maximum(layer.totals(curvature * weight), layer.totals(gradient**2))
@@ -94,8 +94,9 @@ class LayerModel:
         shape = len(layer), self.sample.n_rows
         scores = sparse.csr_array((gradient, layer.row, layer.bounds), shape=shape)
         spans = [*self._spans, *self.indices]
-        found = [_intercepts(scores), *(_best_terms(s, scores, LEVEL / len(spans)) for s in spans)]
-        return sorted(filter(None, found), key=lambda own: -own.strength)[:MAX_COLUMNS]
+        passed = filter(None, (_best_terms(span, scores, LEVEL / len(spans)) for span in spans))
+        best = sorted(passed, key=lambda own: -own.strength)[:MAX_COLUMNS]
+        return list(filter(None, [_intercepts(scores), *best]))
 
     @cached_property
     def _spans(self) -> list[Span]:
