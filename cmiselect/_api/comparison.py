@@ -14,7 +14,6 @@ from cmiselect._api.holdout import DEFAULT_SCORES, Holdout
 from cmiselect._api.scores import auc_of
 from cmiselect._api.search import read_arguments, search, search_part
 from cmiselect._api.selector import CMISelector
-from cmiselect._core.concordance import gehan_scores
 from cmiselect._core.data.dependence import Serial
 from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array
@@ -223,10 +222,7 @@ def _auc(data: Data) -> Array:
     """Each column's marginal AUC, averaged over the outputs."""
     scores = []
     for target in data.targets:
-        if target.event is not None:
-            ranks = gehan_scores(target.event, target.y, target.weight)
-            target = replace(target, y=ranks, event=None)
-        elif target.grade is not None:
+        if target.grade is not None:
             target = replace(target, y=target.grade[target.y], classes=None)
         elif target.classes is not None:  # a fold may lack some classes
             seen, codes = np.unique(target.y, return_inverse=True)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
@@ -15,6 +16,7 @@ from cmiselect._api.selector import CMISelector
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.explain.features import Explanation, explain
+from cmiselect._core.explain.leaks import find_leaks
 from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.runtime.cluster import mapper
 from cmiselect._core.runtime.threads import thread_pool
@@ -23,12 +25,9 @@ from cmiselect._input import parameters
 from cmiselect._input.names import check_columns
 from cmiselect._input.problem import Rows, make_problem, read_rows
 
-# A feature all but determines the label if it gains this share of the label's entropy.
-LEAK_SHARE = 0.9
-# So does one that gains this much, which is an R² of 0.98.
-LEAK_NATS = 2.0
-# A feature that gains this many nats over all rows is not called unrelated, whatever the test says.
-PREDICTS_NATS = 30
+# A feature is not called unrelated, whatever the test says, if it gains this many nats over all
+# rows and this many standard errors.
+PREDICTS_NATS, PREDICTS_ERRORS = 30, 3
 # The progress bar moves after this many resamples.
 RESAMPLE_BATCH = 8
 
@@ -124,6 +123,8 @@ def explain_selection(
         problem = make_problem(rows, selector.estimator, selector.loss)
         forward = Forward(problem, features, include, False, partial(Survey.of, problem))
         found = explain(forward, kept, selector.alpha)
+        parts = [part for own in rows.targets for part in (own.y, own.event) if part is not None]
+        leaks = find_leaks(forward, found.gain_alone, parts)
         frequency = _frequency(selector, rows, features.members, n_resamples)
     names = np.array([feature_name(f, data.table.names) for f in features.members], dtype=object)
     reasons = _reasons(forward, found, set(kept), selector.alpha)
@@ -149,10 +150,7 @@ def explain_selection(
         "gain_lost": np.array([own.lost.value for own in found.substitutes]),
         "gain_lost_se": np.array([own.lost.se for own in found.substitutes]),
     }
-    weight = problem.sample.folds.weight
-    entropy = min(label.entropy(weight) for label, _ in problem.outputs)
-    leaks = names[found.gain_alone > min(LEAK_SHARE * entropy, LEAK_NATS)]
-    return SelectionReport(table, substitutes, leaks.tolist(), rows.n_used)
+    return SelectionReport(table, substitutes, names[leaks].tolist(), rows.n_used)
 
 
 def _reasons(forward: Forward, found: Explanation, kept: set[Columns], alpha: float) -> list[str]:
@@ -170,7 +168,8 @@ def _reasons(forward: Forward, found: Explanation, kept: set[Columns], alpha: fl
         elif found.pvalue[i] * (len(features) - len(kept)) <= alpha:
             reasons.append(page.MISSED)
         elif found.qvalue_alone[i] > alpha:
-            predicts = found.gain_alone[i] * forward.problem.sample.folds.n_scored > PREDICTS_NATS
+            least = PREDICTS_NATS / forward.problem.sample.folds.n_scored
+            predicts = found.gain_alone[i] > max(least, PREDICTS_ERRORS * found.se_alone[i])
             reasons.append(page.UNSURE if predicts else page.UNRELATED)
         else:
             reasons.append(page.REDUNDANT if found.depends_on[i] else page.WEAK)
@@ -199,4 +198,8 @@ def _resample(shared: tuple[CMISelector, Rows], number: int) -> set[Columns]:
     sample = rows.sample
     rng = np.random.default_rng([sample.seed, number, 1])
     half = sample.dependence.halve(rows.targets[0].strata, rng)
+    if not parameters.is_integer(selector.cv):  # a splitter may refuse so few rows or groups
+        place, folds = rows.targets[0].rows, sample.folds
+        splits = [(place[a], place[b]) for a, b in zip(folds.train, folds.test, strict=True)]
+        selector = clone(selector).set_params(cv=splits)
     return set(search_part(selector, rows, half))

@@ -173,6 +173,6 @@ def auc_of(matrix: Matrix, target: Target) -> Array:
     fold = np.zeros(len(target.y), int)
     if matrix.categorical.any():
         fold = draw_folds(min(CATEGORY_FOLDS, len(fold)), target.strata, None, seed=0)
-    return Concordance(target.y, target.weight, target.n_classes, fold).of(
+    return Concordance(target.y, target.event, target.weight, target.n_classes, fold).of(
         matrix.take_rows(target.rows)
     )

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from cmiselect._core.binning.criteria import Criterion, make_criterion
 from cmiselect._core.binning.cuts import Limits
-from cmiselect._core.binning.summaries import stability
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.runtime.threads import thread_map, thread_pool
 from cmiselect._input import parameters
@@ -323,13 +322,13 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         fitted = labels = self._labels()
-        before = sums = [binning["sums"] for binning in self._binnings]
+        sums = [binning["sums"] for binning in self._binnings]
         gains = self.gains_.tolist()
         if (new := self._new_rows(X, y, sample_weight)) is not None:
             (table, rows), labels = new, new[1].labels
             sums = [rows.sums(self._codes(table, j), b) for j, b in enumerate(self._binnings)]
             gains = [rows.criterion.partition_gain(s) if rows.labelled else np.nan for s in sums]
-        pairs = zip(map(fitted.sizes, before), map(labels.sizes, sums), strict=True)
+        pairs = zip(self._binnings, map(labels.sizes, sums), strict=True)
         return {
             "feature": np.array(self._names(), dtype=object),
             "n_bins": self.n_bins_.copy(),
@@ -337,7 +336,7 @@ class InfoGainSplitter(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             "iv": np.array(
                 [labels.evidence(s)[1].sum() if labels.binary else np.nan for s in sums]
             ),
-            "psi": np.array([stability(*pair).sum() for pair in pairs]),
+            "psi": np.array([fitted.stability(*pair).sum() for pair in pairs]),
         }
 
     def to_sql(self, table: str | tuple[str, ...]) -> str:

@@ -17,14 +17,16 @@ MAX_EVENTS = 2000
 class Concordance:
     """Scores columns against one label. ``fold`` holds out rows for scoring categories."""
 
-    def __init__(self, y: Array, weight: Array, n_classes: int, fold: Array) -> None:
+    def __init__(
+        self, y: Array, event: Array | None, weight: Array, n_classes: int, fold: Array
+    ) -> None:
         self.weight, self.fold = weight / weight.sum(), fold
         if n_classes:  # each class against the rest
             self.output, self.label = y, self.weight / 2
             share = np.bincount(y, self.weight)
             self.mean, self.size = share / 2, share * (1 - share) / 4
         else:
-            rank = _centred_ranks(y, self.weight)
+            rank = peto_scores(np.ones(len(y)) if event is None else event, y, self.weight)
             self.output, self.label = np.zeros(len(y), int), self.weight * rank
             self.mean, self.size = np.zeros(1), np.array([self.label @ rank])
 
@@ -81,12 +83,13 @@ class Concordance:
         return float(np.maximum(total / self.size, 0).mean())
 
 
-def gehan_scores(event: Array, time: Array, weight: Array) -> Array:
-    """For each row, the weight of those that it surely outlived, less those that outlived it."""
+def peto_scores(event: Array, time: Array, weight: Array) -> Array:
+    """The centred ranks of times, or for a censored one the rank that is expected (Peto 1972)."""
     moment = np.unique(time, return_inverse=True)[1]
-    events, leaving = np.bincount(moment, event * weight), np.bincount(moment, weight)
-    later = leaving.sum() - np.cumsum(leaving) + leaving - events
-    return np.cumsum(events)[moment] - event * (events + later)[moment]
+    at_risk = np.cumsum(np.bincount(moment, weight)[::-1])[::-1]
+    after = np.cumprod(1 - np.bincount(moment, event * weight) / at_risk)  # Kaplan and Meier's
+    before = np.append(1, after[:-1])
+    return (1 - after[moment] - event * before[moment]) / 2
 
 
 def harrell(risk: Array, event: Array, time: Array, weight: Array) -> float:

@@ -9,7 +9,6 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.operators import Series
 from cmiselect._input.parameters import check_integer, is_integer
 from cmiselect._input.target import Target
 
@@ -41,10 +40,10 @@ def draw_folds(n_folds: int, strata: Array, units: Array | None, seed: int) -> A
     return fold[units]
 
 
-def block_folds(n_folds: int, series: Array) -> Array:
-    """The fold that scores each row: a contiguous block of time in every series."""
+def block_folds(n_folds: int, elapsed: Array) -> Array:
+    """The fold that scores each row, from the share of time before it: a contiguous block."""
     check_integer("cv", n_folds, 2)
-    return (Series(series).elapsed * n_folds + 1e-9).astype(int)
+    return (elapsed * n_folds + 1e-9).astype(int)
 
 
 def read_splits(

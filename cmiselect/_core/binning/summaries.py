@@ -37,8 +37,19 @@ def weight_of_evidence(counts: Array, smoothing: float | None = None) -> tuple[A
     return evidence, (events - others) * evidence
 
 
-def stability(expected: Array, actual: Array) -> Array:
-    """Each bin's term of the population stability index, from its sizes in two samples."""
+def stability(expected: Array, actual: Array, singles: Array | None = None) -> Array:
+    """Each bin's term of the population stability index, from its sizes in two samples.
+
+    ``singles`` are the sizes of the levels that the first sample had once. Unseen levels are
+    expected to be as common (Good 1953), so that many go from the last bin to theirs.
+    """
+    if singles is not None and singles.any():
+        scale = actual.sum() / expected.sum()
+        usual = scale * singles.sum()
+        most = usual + 2 * np.sqrt(usual * (1 + scale))  # two standard errors more
+        unseen = np.clip(actual[-1] - scale * expected[-1], 0, most)
+        actual = actual + unseen * singles / singles.sum()
+        actual[-1] -= unseen
     before, after = (
         np.where(sizes > 0, sizes, EMPTY_BIN_ROWS) / sizes.sum() for sizes in (expected, actual)
     )

@@ -8,7 +8,18 @@ from typing import Any, Self
 import numpy as np
 
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.operators import MAX_LEAD, Between, Filter, Identity, Operator, Series
+from cmiselect._core.data.operators import (
+    MAX_LEAD,
+    ROWS_PER_LAG,
+    Between,
+    Filter,
+    Identity,
+    NewsOfTheDate,
+    Operator,
+    Series,
+    Transform,
+    Within,
+)
 
 # A long series is sampled in stretches of this many rows.
 STRETCH_ROWS = 500
@@ -33,7 +44,8 @@ class View:
     share: float = 1.0  # of a test's level
     clusters: Array | None = None
     of_residuals: Callable[[Array], Operator] = Identity
-    of_candidate: Callable[[Array, Array], Operator | None] = Identity  # None if it has no use
+    of_candidate: Callable[[Array, Array], Transform | None] = Identity  # None if it has no use
+    n_effects: int = 0  # the fixed effects that the operators remove
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,30 @@ class Dependence:
 
 
 @dataclass(frozen=True)
+class ShortPanel(Dependence):
+    """Each cluster is a short series, and the rows of one date may share a shock."""
+
+    clusters: Array
+    time: Array
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, clusters=self.clusters[rows], time=self.time[rows])
+
+    @cached_property
+    def views(self) -> list[View]:
+        """Rows are compared within each date, and dates with each other if there are enough."""
+        dates = np.unique(self.time, return_inverse=True)[1]
+        within = Within([dates])
+        views = [View(0.8, self.clusters, lambda _: within, lambda *_: within, within.n_effects)]
+        if within.n_effects < ROWS_PER_LAG:
+            return views
+        return [*views, View(0.2, dates, of_candidate=lambda own, _: NewsOfTheDate(dates, own))]
+
+    def halve(self, strata: Array, rng: np.random.Generator) -> Array:
+        return Dependence(self.clusters).halve(strata, rng)
+
+
+@dataclass(frozen=True)
 class Serial(Dependence):
     """Rows are in time order, and each cluster is a series.
 
@@ -92,6 +128,7 @@ class Serial(Dependence):
 
     clusters: Array
     stretch: Array  # a number for each unbroken stretch of a series
+    time: Array  # on a clock that all the series share
 
     def take(self, rows: Array) -> Self:
         series = Series(self.stretch)
@@ -99,14 +136,17 @@ class Serial(Dependence):
         order, renumbered = np.argsort(stretch, kind="stable"), np.zeros(len(step), int)
         breaks = (np.diff(stretch[order]) != 0) | (np.diff(step[order]) > MAX_GAP)
         renumbered[order[1:]] = np.cumsum(breaks)
-        return replace(self, clusters=self.clusters[rows], stretch=renumbered)
+        return replace(self, clusters=self.clusters[rows], stretch=renumbered, time=self.time[rows])
+
+    @property
+    def elapsed(self) -> Array:
+        """The share of the rows that lie before each row's time."""
+        _, moment, count = np.unique(self.time, return_inverse=True, return_counts=True)
+        return (np.cumsum(count) - count)[moment] / len(moment)
 
     @cached_property
     def views(self) -> list[View]:
-        series, time = (
-            Series(self.stretch),
-            Series(self.clusters).elapsed * np.sqrt(len(self.stretch)),
-        )
+        series, time = Series(self.stretch), self.elapsed * np.sqrt(len(self.stretch))
 
         def innovations(values: Array, residuals: Array) -> Operator | None:
             own = Filter.fit(series, values)

@@ -1,5 +1,6 @@
 """Linear operators on terms of shape (terms, rows), which remove what rows have in common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -20,6 +21,9 @@ MIN_PERSISTENCE = 0.15
 MIN_INNOVATION = 1e-7
 # Alternating projections remove several sets of fixed effects in this many sweeps.
 SWEEPS = 4
+
+
+type Transform = Callable[[Array], Array]
 
 
 class Operator(Protocol):
@@ -86,7 +90,6 @@ class Series:
         self.within = Within([series])
         self.step = np.empty(len(series), int)  # how many rows of its series precede each row
         self.step[self.order] = np.arange(len(series)) - np.repeat(length.cumsum() - length, length)
-        self.elapsed = self.step / length[series]
 
     def lags(self, lags: Array) -> Array:
         """For each lag and row, the row that far back in its series, or else the series' first."""
@@ -151,3 +154,15 @@ class Filter:
 
     def transposed(self, terms: Array) -> Array:
         return self.series.within(terms @ self.matrix)
+
+
+class NewsOfTheDate:
+    """Replaces terms by their means at each date, less what the date before predicts of those."""
+
+    def __init__(self, dates: Array, values: Array) -> None:
+        self._between, self._rows = Between(dates), np.unique(dates, return_index=True)[1]
+        series = Series(np.zeros_like(self._rows))
+        self._filter = Filter.fit(series, self._between(values)[self._rows], max_order=1)
+
+    def __call__(self, terms: Array) -> Array:
+        return self._filter(self._between(terms)[:, self._rows])[:, self._between.levels]

@@ -22,6 +22,7 @@ class Evidence(NamedTuple):
     """For each feature; a gain of zero and a p-value of one if it can add nothing."""
 
     gain: Array
+    se: Array  # infinite if the gain is the screen's
     pvalue: Array
 
 
@@ -51,5 +52,7 @@ def evidence(forward: Forward, fit: CrossFit, wanted: list[Columns]) -> Evidence
         pvalue, [(fit.scores_only(), features.members[i]) for i in tested]
     )
     fitted = order[: max(MAX_FITS, n_sure)]
-    gains[fitted] = forward.gains(fit, [features.members[i] for i in fitted])
-    return Evidence(gains, pvalues)
+    errors = np.full(len(gains), np.inf)
+    found = forward.gains(fit, [features.members[i] for i in fitted])
+    gains[fitted], errors[fitted] = np.reshape(found, (-1, 2)).T
+    return Evidence(gains, errors, pvalues)

@@ -35,6 +35,7 @@ class Explanation:
     gain: Array  # given the other kept features
     pvalue: Array
     gain_alone: Array  # given those that are always kept
+    se_alone: Array
     qvalue_alone: Array
     depends_on: list[list[int]]  # kept features, the most telling first
     substitutes: list[Substitute]
@@ -47,7 +48,7 @@ def explain(forward: Forward, kept: list[Columns], alpha: float) -> Explanation:
     free = [feature for feature in kept if feature not in forward.include]
     alone = evidence(forward, problem.refit(flatten(forward.include)), free)
     whole = problem.refit(flatten(kept))
-    gain, pvalues = evidence(forward, whole, [])
+    gain, _, pvalues = evidence(forward, whole, [])
     dependence = np.zeros((len(kept), len(features.members)))
     if kept:
         by_column = dependence_on_kept(problem.sample, forward.survey.blocks, kept)
@@ -61,16 +62,14 @@ def explain(forward: Forward, kept: list[Columns], alpha: float) -> Explanation:
         gain[i] = _own_gain(problem, others, whole, feature)
         if feature in forward.include:
             rest = problem.refit(flatten(other for other in forward.include if other != feature))
-            alone.gain[i], alone.pvalue[i] = (
-                forward.gains(rest, [feature])[0],
-                pvalue(problem, rest, feature),
-            )
+            alone.gain[i], alone.se[i] = forward.gains(rest, [feature])[0]
+            alone.pvalue[i] = pvalue(problem, rest, feature)
         if pvalues[i] <= alpha and related.any():
             substitutes += _substitutes(forward, others, i, gain[i], related > 0)
     order = np.argsort(-dependence, axis=0, kind="stable").T
     depends_on = [[place[k] for k in own if dependence[k, i]] for i, own in enumerate(order)]
     qvalues = false_discovery_control(alone.pvalue)
-    return Explanation(gain, pvalues, alone.gain, qvalues, depends_on, substitutes)
+    return Explanation(gain, pvalues, alone.gain, alone.se, qvalues, depends_on, substitutes)
 
 
 def _own_gain(problem: Problem, others: CrossFit, whole: CrossFit, feature: Columns) -> float:

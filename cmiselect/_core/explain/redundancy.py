@@ -18,6 +18,8 @@ from cmiselect._core.proposals.blocks import Block, as_vectors, over_blocks
 LEVEL = 1e-4
 # It must also explain this share of what the most telling kept feature does.
 MIN_SHARE = 0.1
+# A bin needs this many rows inside it, and outside, for its flag to be tested.
+MIN_BIN_ROWS = 30
 N_CURVES, PAIRED = 3, 6
 
 
@@ -37,16 +39,17 @@ def dependence_on_kept(sample: Sample, blocks: list[Block], kept: list[Columns])
     alone = [Span([span.terms[part]], span.weight).root for part in parts]
 
     def of_block(block: Block) -> Array:
-        sums = block.correlate(*vectors)
+        sums = np.concatenate([block.correlate(*vectors), _best_flag(block, vectors, root)[None]])
         along = sums @ root.T
         noise = np.maximum(sample.n_rows - np.sum(along**2, axis=2), 1e-3 * sample.n_rows)
         noise /= max(sample.n_rows - len(root), 1)
 
         def telling(explained: list[Array]) -> Array:
-            found = np.array(explained)  # (kept, 2, columns)
-            bars = np.array([chdtri(len(part), LEVEL / len(kept)) for part in parts])
-            found *= found > bars[:, None, None] * noise
-            return found[:, 0] + MIN_SHARE * found[:, 1]
+            found = np.array(explained)  # (kept, 3, columns)
+            levels = LEVEL / len(kept) / np.array([1, 1, block.count.shape[1]])
+            bars = np.array([chdtri(len(part), levels) for part in parts])
+            found *= found > bars[:, :, None] * noise
+            return found[:, 0] + MIN_SHARE * (found[:, 1] + found[:, 2])
 
         unique = telling([np.sum((along @ own) ** 2, axis=2) for own in lost])
         # Among kept features that are alike, none may be needed, but the likest one will do.
@@ -58,3 +61,16 @@ def dependence_on_kept(sample: Sample, blocks: list[Block], kept: list[Columns])
         return found * (found >= MIN_SHARE * found.max(axis=0))
 
     return over_blocks(blocks, of_block)
+
+
+def _best_flag(block: Block, vectors: tuple[Array, Array], root: Array) -> Array:
+    """The products (columns, terms) with the standardised flag of each column's best known bin.
+
+    Gaps, codes and levels may depend on other columns in a way that no trend shows.
+    """
+    share = block.count / block.n_rows
+    sums = block.bin_sums(*vectors) - vectors[1][:, None, None] * share
+    usable = np.minimum(block.count, block.n_rows - block.count) >= MIN_BIN_ROWS
+    sums *= usable / np.sqrt(share * (1 - share) + 1e-30)
+    explained = np.sum(np.tensordot(root, sums, 1) ** 2, axis=0)
+    return sums[:, np.arange(len(share)), explained.argmax(axis=1)].T

@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
-from cmiselect._core.data.operators import Between, Identity, Operator, Within
+from cmiselect._core.data.operators import Between, Identity, Transform, Within
 from cmiselect._core.data.sample import fixed_effects, is_strata
 from cmiselect._core.independence.adjust import Adjuster, Regression
 from cmiselect._core.independence.combine import OVERWHELMING, combine, least_of
@@ -61,7 +61,7 @@ class CovarianceTest:
         return combine(pvalues)
 
     @cached_property
-    def operator(self) -> Operator | None:
+    def operator(self) -> Transform | None:
         """What the view does to the candidate's side; None if the view does not suit it."""
         residuals = self.aspects[0][1].residuals
         return self.view.of_candidate(_summary(self.new[0], residuals), residuals[0])
@@ -89,12 +89,10 @@ class CovarianceTest:
                 found.append((share, ResidualSums(outcomes, clusters)))
                 continue
             scored = outcomes.weight > 0
-            freedom = max(1 - within.n_effects / len(scored), 0.1)
-            directions = within(operator(main_directions(outcomes.residuals)))
-            for residuals in directions[::-1]:
-                sums = ResidualSums(
-                    Pooled(winsorised(residuals, scored), scored), clusters, freedom
-                )
+            freedom = max(1 - (within.n_effects + self.view.n_effects) / len(scored), 0.1)
+            directions = main_directions(outcomes.residuals)
+            for residuals in winsorised(within(operator(directions)), directions, scored)[::-1]:
+                sums = ResidualSums(Pooled(residuals, scored), clusters, freedom)
                 found.append((share / len(directions), sums))
         return found
 

@@ -69,6 +69,8 @@ class Distribution(SquaredError):
         own = {name: getattr(self, name)[..., rows] for name in ("y", "interval", "mass", "jitter")}
         return replace(self, **own)
 
+    entropy = Label.entropy
+
     def assess(
         self, margin: Array, folds: Folds, regress: Regress, earlier: Mapping[str, Any]
     ) -> HeldOut:

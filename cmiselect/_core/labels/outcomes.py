@@ -9,7 +9,7 @@ from cmiselect._core.data.matrix import Array
 
 # Pooled residuals are put in bins that end at these quantiles.
 QUANTILES = np.array([0.003, 0.015, 0.06, 0.18, 0.38, 0.62, 0.82, 0.94, 0.985, 0.997])
-# Filtered residuals are clipped at this many times their mean size.
+# Filtered residuals are clipped at this many times their mean size, or more if the tails are heavy.
 WINSOR = 2.5
 
 
@@ -102,8 +102,15 @@ class Pooled:
 Outcomes = Discrete | Pooled
 
 
-def winsorised(residuals: Array, scored: Array) -> Array:
-    """Filtered residuals, less the jumps where one fold's model takes over from another's."""
-    total = np.abs(residuals[..., scored]).sum(axis=-1, keepdims=True)
-    reach = WINSOR * total / max(int(scored.sum()), 1)
-    return np.clip(residuals, -reach, reach) * scored
+def winsorised(filtered: Array, residuals: Array, scored: Array) -> Array:
+    """Filtered residuals, less the jumps where one fold's model takes over from another's.
+
+    Those that are large before filtering too, as a rare class's are, must stay whole.
+    """
+    if not scored.any():
+        return filtered * scored
+    size, before = np.abs(filtered[:, scored]), np.abs(residuals[:, scored], dtype=float)
+    first, second, fourth = (np.mean(before**k, axis=1) + 1e-30 for k in (1, 2, 4))
+    heavy = np.sqrt(fourth / second) / first / np.sqrt(3 * np.pi / 2)  # one for a normal variable
+    reach = (WINSOR * np.maximum(heavy, 1) * size.mean(axis=1))[:, None].astype(filtered.dtype)
+    return np.clip(filtered, -reach, reach) * scored

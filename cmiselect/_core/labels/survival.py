@@ -12,6 +12,8 @@ from cmiselect._core.labels.means import bounded_exp
 
 # The baseline hazard is constant within up to this many periods, each with about as many events.
 MAX_PERIODS, EVENTS_PER_PERIOD = 16, 15
+# With tied events, it is found in this many steps of the EM algorithm.
+EM_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -19,44 +21,57 @@ class Survival(Label):
     """``y`` flags the events, and the margin is the log of the hazard ratio.
 
     The baseline hazard is profiled out, as Breslow's estimator does. The gradient is then the
-    martingale residual, whose mean is zero however the columns drive the censoring.
+    martingale residual, whose mean is zero however the columns drive the censoring. Tied events
+    are known only to lie in an interval, and have its chance (Prentice and Gloeckler 1978).
     """
 
     period: Array  # in which each row's follow-up ends
-    exposure: Array  # (periods, rows): the time at risk
+    exposure: Array  # (periods, rows): the time at risk, up to the interval of a tied event
+    width: Array  # of that interval; zero for other rows
 
     @classmethod
     def of(cls, event: Array, time: Array) -> Survival:
-        """Time is measured by the Nelson-Aalen estimator, so that only its order matters."""
+        """Time is measured by the cumulative hazard, so that only its order matters."""
         moment = np.unique(time, return_inverse=True)[1]
         events, leaving = np.bincount(moment, event), np.bincount(moment)
-        hazard = events / np.cumsum(leaving[::-1])[::-1]
+        hazard = -np.log1p(-events / (np.cumsum(leaving[::-1])[::-1] + 0.5))
         n_periods = np.clip(events.sum() // EVENTS_PER_PERIOD, 1, MAX_PERIODS)
         passed = np.cumsum(events) - np.maximum(events, 1)
         period = np.unique(np.maximum(passed, 0) * n_periods // events.sum(), False, True)[1]
         within = hazard * (period == np.arange(period.max() + 1)[:, None])
-        return cls(event, period[moment], np.cumsum(within, axis=1, dtype=np.float32)[:, moment])
+        exposure = np.cumsum(within, axis=1)[:, moment]
+        width = event * (hazard * (events > 1))[moment]
+        exposure[period[moment], np.arange(len(time))] -= width
+        return cls(event, period[moment], exposure.astype(np.float32), width.astype(np.float32))
 
     def take(self, rows: Array) -> Self:
-        return replace(
-            self, y=self.y[rows], period=self.period[rows], exposure=self.exposure[:, rows]
-        )
+        own = {
+            name: getattr(self, name)[..., rows] for name in ("y", "period", "exposure", "width")
+        }
+        return replace(self, **own)
 
     @property
     def strata(self) -> Array:
         return self.y
 
     def mean(self, margin: Array, weight: Array) -> Array:
-        ratio, baseline = self._hazards(margin, weight)
-        return (ratio * (baseline @ self.exposure))[..., None, :]
+        return self.pointwise_and_mean(margin, weight)[1]
 
     def link(self, mean: Array) -> Array:
         return np.zeros_like(mean)  # the baseline hazard holds the level
 
     def pointwise(self, margin: Array, weight: Array) -> Array:
-        ratio, baseline = self._hazards(margin, weight)
-        log_hazard = np.log(ratio) + np.log(baseline).take(self.period, axis=-1)
-        return ratio * (baseline @ self.exposure) - self.target[0] * log_hazard
+        return self.pointwise_and_mean(margin, weight)[0]
+
+    def pointwise_and_mean(self, margin: Array, weight: Array) -> tuple[Array, Array]:
+        ratio, tied = bounded_exp(margin[..., 0, :]), self._tied
+        baseline = self._baseline(ratio, weight.astype(ratio.dtype))
+        mean = ratio * (baseline @ self.exposure)
+        loss = mean - self.target[0] * (np.log(ratio) + np.log(baseline).take(self.period, axis=-1))
+        hazard = self._interval_hazard(ratio, baseline)
+        loss[..., tied] -= np.log(-np.expm1(-hazard) / hazard)
+        mean[..., tied] += hazard * _share_survived(hazard)
+        return loss, mean[..., None, :]
 
     def curvature(self, mean: Array) -> Array:
         return mean
@@ -64,12 +79,31 @@ class Survival(Label):
     def entropy(self, weight: Array) -> float:
         return np.inf
 
-    def _hazards(self, margin: Array, weight: Array) -> tuple[Array, Array]:
-        """Each row's hazard ratio, and the baseline hazard of each period."""
-        ratio = bounded_exp(margin[..., 0, :])
-        weight = weight.astype(ratio.dtype)
-        return ratio, (weight @ self._events.T + 1e-6) / ((ratio * weight) @ self.exposure.T + 1e-6)
+    def _baseline(self, ratio: Array, weight: Array) -> Array:
+        """The baseline hazard of each period, given the rows' hazard ratios."""
+        tied, weighted = self._tied, ratio * weight
+        events, at_risk = weight @ self._events.T + 1e-6, weighted @ self.exposure.T + 1e-6
+        intervals, weighted = self._events[:, tied] * self.width[tied], weighted[..., tied]
+        baseline = events / (at_risk + weighted @ intervals.T / 2)
+        for _ in range(EM_STEPS if len(tied) else 0):
+            survived = _share_survived(self._interval_hazard(ratio, baseline))
+            baseline = events / (at_risk + (weighted * survived) @ intervals.T)
+        return baseline
+
+    def _interval_hazard(self, ratio: Array, baseline: Array) -> Array:
+        tied = self._tied
+        return ratio[..., tied] * baseline[..., self.period[tied]] * self.width[tied] + 1e-30
+
+    @cached_property
+    def _tied(self) -> Array:
+        return np.flatnonzero(self.width)
 
     @cached_property
     def _events(self) -> Array:
         return (self.period == np.arange(len(self.exposure))[:, None]) * self.target
+
+
+def _share_survived(hazard: Array) -> Array:
+    """The expected share of an interval that passes before the event that falls in it."""
+    hazard = np.maximum(hazard, 0.01)  # below which float32 loses the difference
+    return 1 / hazard - 1 / np.expm1(np.minimum(hazard, 60))

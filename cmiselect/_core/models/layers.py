@@ -37,7 +37,7 @@ class _Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class LayerModel:
-    """Cross-fits layers on some of the ``used`` columns. If those are several, indices count too."""
+    """Cross-fits layers on some of the ``used`` columns. With several, indices count too."""
 
     sample: Sample
     columns: Columns

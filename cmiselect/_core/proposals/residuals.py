@@ -59,7 +59,7 @@ class Context:
         # As in generalised least squares, the selected columns are filtered before they go.
         span = Span([within(operator(self.basis[1:]))], np.ones_like(self.basis[0]))
         scored = np.asarray(residuals.any(axis=0))
-        innovations = span.outside(winsorised(within(operator(residuals)), scored))
+        innovations = span.outside(winsorised(within(operator(residuals)), residuals, scored))
         return innovations, lambda own: operator.transposed(within(span.outside(own)))
 
     def whitened(self, residuals: Array) -> Array:

@@ -163,8 +163,8 @@ class Forward:
         ]
         return replace(path, picks=tuple(picks), scores=scores)
 
-    def gains(self, fit: CrossFit, features: list[Columns]) -> list[float]:
-        """What each of some features would gain."""
+    def gains(self, fit: CrossFit, features: list[Columns]) -> list[tuple[float, float]]:
+        """What each of some features would gain, with its standard error."""
         return self.map(_gain, [(fit, *self._how(feature)) for feature in features])
 
     def _how(self, new: Columns) -> tuple[Columns, bool, bool]:
@@ -200,8 +200,9 @@ def with_columns(
     return fit, extend(fit, new)
 
 
-def _gain(problem: Problem, *arguments: Any) -> float:
-    return problem.gain(*with_columns(problem, *arguments)).value
+def _gain(problem: Problem, *arguments: Any) -> tuple[float, float]:
+    gain = problem.gain(*with_columns(problem, *arguments))
+    return gain.value, gain.se
 
 
 def _other(proposals: list[Proposal], own: Proposal) -> Columns | None:

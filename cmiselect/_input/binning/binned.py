@@ -4,7 +4,7 @@ A `Binning` is a plain dict, because it is fitted state and must load in any lat
 Its codes run over the ordinary bins, then the special values, then the gaps.
 """
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Binning(TypedDict):
     n_bins: int  # not counting the bin for gaps, whose code this is
     has_gaps: bool
     sums: Array  # (statistics, n_bins + 1)
+    singles: NotRequired[Array]  # the size in each bin of the levels that had one row
 
 
 def describe_bins(column: Column | None, bins: Bins, storage: Storage) -> Binning:

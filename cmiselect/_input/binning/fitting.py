@@ -65,7 +65,17 @@ def fit_binnings(
             binnings[j], gains[j] = binning, criterion.partition_gain(binning["sums"])
 
     thread_map(edit, sorted({*cuts, *specials}))
+    for j in (j for j, binning in enumerate(binnings) if binning["kind"] == "category"):
+        _count_singles(binnings[j], table.column(j), rows, criterion)
     return binnings, gains
+
+
+def _count_singles(binning: Binning, column: Column, rows: Array, criterion: Criterion) -> None:
+    level = column.values[rows].astype(np.intp) + 1
+    single = (np.bincount(level, criterion.copies)[level] == 1) & (level > 0)
+    if single.any():
+        codes = np.where(single, bin_codes(column, "", binning)[rows], binning["n_bins"] + 1)
+        binning["singles"] = criterion.size(criterion.sums_by(codes, binning["n_bins"] + 2))[:-1]
 
 
 def _hidden(column: Column | None, specials: Array) -> Array:

@@ -35,6 +35,10 @@ class Labels:
         """Each bin's weight of evidence and information value."""
         return summaries.weight_of_evidence(sums[[1 - self.event, self.event]], self.smoothing)
 
+    def stability(self, binning: Binning, sizes: Array) -> Array:
+        """Each fitted bin's term of the population stability index, given its size in new rows."""
+        return summaries.stability(self.sizes(binning["sums"]), sizes, binning.get("singles"))
+
     def describe(self, sums: Array) -> dict[str, Array]:
         """The columns of a binning table that depend on the label."""
         if self.classes is None:
@@ -86,7 +90,7 @@ def new_table(binning: Binning, fitted: Labels, new: NewRows, sums: Array) -> di
     sizes = new.labels.sizes(sums)
     table = _outline(binning, sizes * new.labels.unit)
     table |= new.labels.describe(sums) if new.labelled else {}
-    table["psi"] = summaries.stability(fitted.sizes(binning["sums"]), sizes)
+    table["psi"] = fitted.stability(binning, sizes)
     shown = sorted({*shown_codes(binning), *np.flatnonzero(sizes).tolist()})
     return {key: values[shown] for key, values in table.items()}
 

@@ -15,7 +15,7 @@ from cmiselect import (
     marginal_auc,
 )
 from cmiselect import conditional_mutual_info as cmi
-from cmiselect._core.concordance import gehan_scores, harrell
+from cmiselect._core.concordance import harrell
 
 
 def test_the_gain_of_a_flag_that_triples_the_hazard(rng):
@@ -37,14 +37,11 @@ def test_fields_may_have_any_names_and_order(rng):
     assert (sorted(selector.selected_), selector.task_) == ([0, 1], "survival")
 
 
-def test_concordance_and_gehan_scores_equal_loops_over_pairs(rng):
+def test_concordance_equals_a_loop_over_pairs(rng):
     time, event, risk = rng.integers(12, size=60), rng.random(60) < 0.6, rng.integers(5, size=60)
     before = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
     expected = 0.5 + np.sign(risk[:, None] - risk)[before].mean() / 2
     assert harrell(risk, event, time, np.ones(60)) == pytest.approx(expected)
-    np.testing.assert_allclose(
-        gehan_scores(event, time, np.ones(60)), before.sum(0) - before.sum(1)
-    )
 
 
 def test_outputs_add_up_by_the_chain_rule(rng):

@@ -1,0 +1,65 @@
+"""The features that all but determine the label, and so may have been made from it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cmiselect._core.data.coding import CodedNumber
+from cmiselect._core.data.features import flatten
+from cmiselect._core.data.matrix import Array, Matrix
+from cmiselect._core.data.sample import Columns
+from cmiselect._core.explain.evidence import MAX_FITS
+from cmiselect._core.models.crossfit import CrossFit, Problem
+from cmiselect._core.models.stack import Stack
+from cmiselect._core.search.forward import Forward, with_columns
+
+# A leak gains this share of what an output gains from a copy of itself.
+LEAK_SHARE = 0.9
+# Or it gains this much, which is an R² of 0.98.
+LEAK_NATS = 2.0
+
+
+def find_leaks(forward: Forward, gain_alone: Array, parts: list[Array]) -> list[int]:
+    """The features that leak an output, or that copy one of the label's ``parts``."""
+    sample, features = forward.problem.sample, forward.features.members
+    copies = [CodedNumber.of(part.astype(float)).signature for part in parts]
+    bars = np.minimum(LEAK_SHARE * _ceilings(forward.problem), LEAK_NATS)
+
+    def leaks(i: int) -> bool:
+        if any(sample.signature(j) in copies for j in sample.varying(features[i])):
+            return True
+        if gain_alone[i] <= bars.min():
+            return False
+        return len(bars) == 1 or bool((_gains_alone(forward, features[i]) > bars).any())
+
+    strongest = np.argsort(-gain_alone, kind="stable")[:MAX_FITS]
+    return list(filter(leaks, np.union1d(strongest, np.flatnonzero(gain_alone > bars.min()))))
+
+
+def _ceilings(problem: Problem) -> Array:
+    """What each output gains from a copy of itself. For classes that is about their entropy."""
+    sample, found = problem.sample, []
+    for output in problem.outputs:
+        label = output.label
+        if not np.isfinite(label.entropy(sample.folds.weight)):
+            found.append(np.inf)
+            continue
+        copy = Matrix([label.y.astype(float)], sample.n_rows, np.array([label.n_outputs > 1]))
+        own = Problem(replace(sample, matrix=copy), (output._replace(earlier=()),), Stack(), 1)
+        found.append(own.gain(own.refit(()), own.refit((0,))).value)
+    return np.array(found)
+
+
+def _gains_alone(forward: Forward, feature: Columns) -> Array:
+    """What a feature gains in each output, given the others of those that are always kept."""
+    problem = forward.problem
+    given = problem.refit(flatten(other for other in forward.include if other != feature))
+    before, after = (
+        _losses(problem, fit) for fit in with_columns(problem, given, feature, True, True)
+    )
+    return before - after
+
+
+def _losses(problem: Problem, fit: CrossFit) -> Array:
+    weight = problem.sample.folds.scored_weight
+    return np.array([np.average(own.loss, weights=weight) for own in fit.held_out])
