@@ -134,6 +134,27 @@ def panel(rng, n_series=20, length=60):
     return Sample(series[:, :20], y, 1, {"groups": groups}, {"cv": TimeSeriesSplit()})
 
 
+def _dated_panel(rng, date, series):
+    """The label has a shock for each date. Five useless columns are the same in all series."""
+    X, by_date = rng.normal(size=(len(date), 11)), rng.normal(size=(date.max() + 1, 6))[date]
+    X[:, 6:] = by_date[:, 1:]
+    y = 0.2 * X[:, 0] + 0.5 * by_date[:, 0] + rng.normal(size=len(date))
+    index = pd.date_range("2015", periods=date.max() + 1, freq="MS")[date]
+    return Sample(pd.DataFrame(X, index), y, 1, {"groups": series})
+
+
+def short_panel(rng):
+    return _dated_panel(rng, *np.divmod(np.arange(24 * 60), 60))
+
+
+def unbalanced_panel(rng):
+    """Each series covers half of the dates, less a tenth of its rows."""
+    date, series = np.divmod(np.arange(80 * 40), 40)
+    age = date - rng.integers(40, size=40)[series]
+    seen = (age >= 0) & (age < 40) & (rng.random(len(date)) < 0.9)
+    return _dated_panel(rng, date[seen], series[seen])
+
+
 def _strata(rng, size, classes, n=1000):
     """The label and half of the useless columns share the effect of each row's stratum."""
     stratum = rng.permutation(n) // size
@@ -181,6 +202,8 @@ DEPENDENT_LAWS = [
     random_walk_junk_horizon_7,
     seasonal_series,
     panel,
+    short_panel,
+    unbalanced_panel,
     strata_of_2,
     strata_of_2_classes,
     strata_of_4,

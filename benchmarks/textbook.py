@@ -14,6 +14,9 @@ def pvalue(sample):
     if given == ["stratum"]:
         others, absorbed = [], X["stratum"].nunique()
         x, y = (own - own.groupby(X["stratum"], observed=True).transform("mean") for own in (x, y))
+    elif X.index.has_duplicates:
+        others, absorbed = [], X.index.nunique()
+        x, y = (own - own.groupby(X.index.to_numpy()).transform("mean") for own in (x, y))
     elif given:
         others = [np.tanh(X[given].sum(axis=1))]
     else:

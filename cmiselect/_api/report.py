@@ -123,8 +123,8 @@ def explain_selection(
         problem = make_problem(rows, selector.estimator, selector.loss)
         forward = Forward(problem, features, include, False, partial(Survey.of, problem))
         found = explain(forward, kept, selector.alpha)
-        parts = [part for own in rows.targets for part in (own.y, own.event) if part is not None]
-        leaks = find_leaks(forward, found.gain_alone, parts)
+        events = [own.event for own in rows.targets if own.event is not None]
+        leaks = find_leaks(forward, found.gain_alone, [own.y for own in rows.targets], events)
         frequency = _frequency(selector, rows, features.members, n_resamples)
     names = np.array([feature_name(f, data.table.names) for f in features.members], dtype=object)
     reasons = _reasons(forward, found, set(kept), selector.alpha)

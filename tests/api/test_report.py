@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from benchmarks.label_laws import autoregression, censored_times, several_outputs
 from cmiselect import CMISelector, conditional_mutual_info, explain_selection
@@ -182,3 +182,51 @@ def test_a_resample_may_have_no_count_at_all(rng):
     selector = CMISelector(1, loss="poisson").fit(X, y, groups=groups)
     report = explain_selection(selector, X, y, groups=groups, n_resamples=4)
     assert report.features["frequency"].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", ["counts", "claims"])
+def test_a_column_made_from_a_tied_label_is_a_leak(rng, kind):
+    x, noise = rng.normal(size=(2, 2000))
+    y = rng.poisson(np.exp(x)) if kind == "counts" else (x + noise > 2) * rng.exponential(size=2000)
+    X = pd.DataFrame({"x": x, "billed": y * rng.uniform(1, 1.02, 2000)})
+    assert report_on(X, y, 1, task="regression").leaks == ["billed"]
+
+
+def test_a_survival_labels_own_fields_are_leaks(rng):
+    sample = censored_times(rng, 500)
+    X = pd.DataFrame(sample.X[:, :3]).add_prefix("x")
+    X = X.assign(years=sample.y["time"] / 365, alive=~sample.y["event"])
+    assert report_on(X, sample.y, 1).leaks == ["years", "alive"]
+
+
+def test_a_leak_is_judged_by_the_output_that_it_tells_of(rng):
+    x, noise = rng.normal(size=(2, 2000))
+    y = pd.DataFrame({"fraud": rng.random(2000) < 0.02, "spend": x + noise})
+    X = pd.DataFrame({"x": x, "refund": y["fraud"] * rng.uniform(1, 2, 2000)})
+    assert report_on(X, y, 1).leaks == ["refund"]
+
+
+def test_a_column_whose_gaps_follow_a_kept_one_is_redundant(rng):
+    x, other, noise = rng.normal(size=(3, 2000))
+    X = pd.DataFrame({"x": x, "asked": np.where(x > 1, np.nan, other)})
+    features = report_on(X, x + noise).features
+    assert (features["reason"][1], features["explained_by"][1]) == ("redundant", ["x"])
+
+
+def test_noise_is_unrelated_under_weights_that_balance_a_rare_class():
+    for rng in map(np.random.default_rng, range(4)):
+        X, y = rng.normal(size=(3000, 12)), rng.random(3000) < 0.01
+        weight = np.where(y, 1 / y.mean(), 1 / (1 - y.mean()))
+        selector = CMISelector(1).fit(X, y, sample_weight=weight)
+        reasons = explain_selection(selector, X, y, sample_weight=weight).features["reason"]
+        assert "related without proof" not in reasons
+
+
+@pytest.mark.parametrize(
+    ("cv", "groups"),
+    [(TimeSeriesSplit(gap=15, test_size=75), None), (GroupKFold(), np.arange(600) % 8)],
+)
+def test_resamples_suit_any_splitter_that_the_fit_takes(numbers, cv, groups):
+    selector = CMISelector(1, cv=cv).fit(*numbers, groups=groups)
+    report = explain_selection(selector, *numbers, groups=groups, n_resamples=3)
+    assert report.features["frequency"][selector.selected_[0]] > 0.5

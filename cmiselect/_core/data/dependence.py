@@ -46,6 +46,7 @@ class View:
     of_residuals: Callable[[Array], Operator] = Identity
     of_candidate: Callable[[Array, Array], Transform | None] = Identity  # None if it has no use
     n_effects: int = 0  # the fixed effects that the operators remove
+    n_means: int = 0  # if they leave only so many means of the candidate
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,9 @@ class Dependence:
         cluster = np.unique(clusters, return_inverse=True)[1]
         return (rng.permutation(cluster.max() + 1) % 2 == 0)[cluster]
 
-    def may_be_spurious(self, residuals: Array) -> bool:
-        """Whether a fit that leaves these residuals could predict well by luck alone."""
-        return False
+    def may_be_spurious(self, gain: float, se: float, residuals: Array) -> bool:
+        """Whether a fit that leaves these residuals could owe a large gain to luck alone."""
+        return self.clusters is not None and gain <= 3 * se
 
     def variance(self, influence: Array, share: Array) -> tuple[float, float]:
         """The cluster-robust variance of a sum over rows, and its degrees of freedom."""
@@ -108,14 +109,19 @@ class ShortPanel(Dependence):
     def views(self) -> list[View]:
         """Rows are compared within each date, and dates with each other if there are enough."""
         dates = np.unique(self.time, return_inverse=True)[1]
-        within = Within([dates])
-        views = [View(0.8, self.clusters, lambda _: within, lambda *_: within, within.n_effects)]
-        if within.n_effects < ROWS_PER_LAG:
+        within, count = Within([dates]), int(dates.max()) + 1
+        views = [View(0.8, self.clusters, lambda _: within, lambda *_: within, n_effects=count)]
+        if count < ROWS_PER_LAG:
             return views
-        return [*views, View(0.2, dates, of_candidate=lambda own, _: NewsOfTheDate(dates, own))]
+        news = View(0.2, dates, Identity, lambda own, _: NewsOfTheDate(dates, own), n_means=count)
+        return [*views, news]
 
     def halve(self, strata: Array, rng: np.random.Generator) -> Array:
         return Dependence(self.clusters).halve(strata, rng)
+
+    def may_be_spurious(self, gain: float, se: float, residuals: Array) -> bool:
+        """So few dates can seldom prove a column of their own, so it need only predict."""
+        return gain <= se
 
 
 @dataclass(frozen=True)
@@ -168,9 +174,10 @@ class Serial(Dependence):
             # A lag of the label shares no innovation with it, but with its past, at the best lag.
             View(0.1 / MAX_LEAD, blocks, partial(Filter.fit, series), led),
         ]
-        if len(np.unique(self.clusters)) < MIN_CLUSTERS:
+        if (count := len(np.unique(self.clusters))) < MIN_CLUSTERS:
             return views
-        return [*views, View(0.05, self.clusters, of_candidate=lambda *_: Between(self.clusters))]
+        means = Between(self.clusters)
+        return [*views, View(0.05, self.clusters, Identity, lambda *_: means, n_means=count)]
 
     def draw(self, chance: Array, rng: np.random.Generator) -> Array:
         series, overall = Series(self.clusters), chance.mean()
@@ -179,7 +186,8 @@ class Serial(Dependence):
         count = stretch.max() + 1
         return overall * (rng.permutation(count) < max(round(overall * count), 1))[stretch]
 
-    def may_be_spurious(self, residuals: Array) -> bool:
+    def may_be_spurious(self, gain: float, se: float, residuals: Array) -> bool:
         """Unrelated trends predict each other, but leave residuals that wander (Granger 1974)."""
         before = residuals[:, Series(self.stretch).lags(np.array([1]))[0]]
-        return bool(np.sum((residuals - before) ** 2) < MIN_DURBIN_WATSON * np.sum(residuals**2))
+        wanders = np.sum((residuals - before) ** 2) < MIN_DURBIN_WATSON * np.sum(residuals**2)
+        return bool(wanders) or super().may_be_spurious(gain, se, residuals)

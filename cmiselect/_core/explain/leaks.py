@@ -7,9 +7,10 @@ import numpy as np
 from cmiselect._core.data.coding import CodedNumber
 from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array, Matrix
-from cmiselect._core.data.sample import Columns
+from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.explain.evidence import MAX_FITS
-from cmiselect._core.models.crossfit import CrossFit, Problem
+from cmiselect._core.labels.base import Label
+from cmiselect._core.models.crossfit import CrossFit, Output, Problem
 from cmiselect._core.models.stack import Stack
 from cmiselect._core.search.forward import Forward, with_columns
 
@@ -19,35 +20,33 @@ LEAK_SHARE = 0.9
 LEAK_NATS = 2.0
 
 
-def find_leaks(forward: Forward, gain_alone: Array, parts: list[Array]) -> list[int]:
-    """The features that leak an output, or that copy one of the label's ``parts``."""
+def find_leaks(
+    forward: Forward, gain_alone: Array, values: list[Array], events: list[Array]
+) -> list[int]:
+    """The features that leak an output, or copy its ``values`` or a survival label's ``events``."""
     sample, features = forward.problem.sample, forward.features.members
-    copies = [CodedNumber.of(part.astype(float)).signature for part in parts]
-    bars = np.minimum(LEAK_SHARE * _ceilings(forward.problem), LEAK_NATS)
+    copies = [CodedNumber.of(part.astype(float)).signature for part in values + events]
+    outputs = zip(forward.problem.outputs, values, strict=True)
+    ceilings = [_ceiling(sample, label, own) for (label, _), own in outputs]
+    bars = np.minimum(LEAK_SHARE * np.array(ceilings), LEAK_NATS)
 
     def leaks(i: int) -> bool:
         if any(sample.signature(j) in copies for j in sample.varying(features[i])):
             return True
-        if gain_alone[i] <= bars.min():
-            return False
-        return len(bars) == 1 or bool((_gains_alone(forward, features[i]) > bars).any())
+        near = gain_alone[i] > bars.min() / 2  # an update may gain less than a refit
+        return near and bool((_gains_alone(forward, features[i]) > bars).any())
 
     strongest = np.argsort(-gain_alone, kind="stable")[:MAX_FITS]
-    return list(filter(leaks, np.union1d(strongest, np.flatnonzero(gain_alone > bars.min()))))
+    return sorted(filter(leaks, strongest.tolist()))
 
 
-def _ceilings(problem: Problem) -> Array:
-    """What each output gains from a copy of itself. For classes that is about their entropy."""
-    sample, found = problem.sample, []
-    for output in problem.outputs:
-        label = output.label
-        if not np.isfinite(label.entropy(sample.folds.weight)):
-            found.append(np.inf)
-            continue
-        copy = Matrix([label.y.astype(float)], sample.n_rows, np.array([label.n_outputs > 1]))
-        own = Problem(replace(sample, matrix=copy), (output._replace(earlier=()),), Stack(), 1)
-        found.append(own.gain(own.refit(()), own.refit((0,))).value)
-    return np.array(found)
+def _ceiling(sample: Sample, label: Label, values: Array) -> float:
+    """What an output gains from a copy of itself. For classes that is about their entropy."""
+    if not np.isfinite(label.entropy(sample.folds.weight)):
+        return np.inf
+    copy = Matrix([values.astype(float)], sample.n_rows, np.array([label.n_outputs > 1]))
+    problem = Problem(replace(sample, matrix=copy), (Output(label),), Stack(), 1)
+    return problem.gain(problem.refit(()), problem.refit((0,))).value
 
 
 def _gains_alone(forward: Forward, feature: Columns) -> Array:

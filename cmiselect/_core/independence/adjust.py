@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cmiselect._core.data.coding import Coded, cosines
+from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.independence.neighbours import Neighbours
 from cmiselect._core.projection import Span
@@ -31,26 +32,25 @@ class Adjuster:
     and can be contrasted with neighbouring rows, which share that error.
     """
 
-    def __init__(
-        self, linear: Regression, values: Array, curved: bool, clusters: Array | None
-    ) -> None:
-        self.given, self.transform, self.clusters = linear.given, linear.transform, clusters
+    def __init__(self, linear: Regression, values: Array, curved: bool, view: View) -> None:
+        self.given, self.transform, self.clusters = linear.given, linear.transform, view.clusters
         self.span, self.related = linear.span, False
         if not (curved and self.given):
             return
         weight, transformed = self.span.weight, self.transform(values[None])
         errors = self.span.outside(transformed)[0]
         self.relevance, bent = linear.relevance(transformed[0], errors)
-        room = len(values) // ROWS_PER_TERM - len(self.span)
+        n_rows = view.n_means or len(values)
+        room = n_rows // ROWS_PER_TERM - len(self.span)
         self.span = self.span.extended(self.transform(linear.curves(bent, room)))
         self.predicted = transformed[0] - self.span.outside(transformed)[0]
-        freedom = max(1 - len(self.span) / len(values), 0.1) ** 2
+        freedom = max(1 - len(self.span) / n_rows, 0.1) ** 2
         total = np.cov(transformed[0], aweights=weight, ddof=0) * weight.sum()
         left = (transformed[0] - self.predicted) ** 2 @ weight
         self.related = bool(left < (1 - RELATED_R2) * freedom * total)
         if self.related:
             terms = _single_index(linear, transformed[0], transformed[0] - errors, self.predicted)
-            self.span = self.span.extended(terms[: max(len(values) // ROWS_PER_TERM, N_COSINES)])
+            self.span = self.span.extended(terms[: max(n_rows // ROWS_PER_TERM, N_COSINES)])
 
     def regress(self, terms: Array) -> Array:
         """The residuals of terms (terms, rows); zeros where only rounding is left."""

@@ -28,7 +28,7 @@ def combine(found: Iterable[tuple[float, float]]) -> float:
         if pvalue < OVERWHELMING * weight:
             return pvalue / weight
         seen.append((weight, pvalue))
-    return float(cauchy(*np.array(seen).T))
+    return float(cauchy(*np.array(seen).T)) if seen else 1.0
 
 
 def least_of(pvalue: float, count: int) -> float:

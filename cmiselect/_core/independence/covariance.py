@@ -40,11 +40,14 @@ class CovarianceTest:
     view: View
     linear: bool
 
-    def pvalue(self, doubt: float) -> float:
+    def pvalue(self, doubt: float) -> float | None:
         """Each family gets a chi-square p-value. Those below ``doubt`` must then be confirmed.
 
-        That is done from the strongest on, until no other could be stronger.
+        That is done from the strongest on, until no other could be stronger. The result is
+        None if the view does not suit the candidate, or leaves nothing of it.
         """
+        if self.operator is None:
+            return None
         found = []
         for share, sums, family in self._families():
             rough = _rough(sums, family)
@@ -52,6 +55,8 @@ class CovarianceTest:
             if own is not None and own < OVERWHELMING * share:
                 return own / share
             found.append((share, rough, own, partial(self._confirmed, sums, family)))
+        if all(rough == 1 for _, rough, *_ in found):
+            return None
         best, pvalues = np.inf, []
         for share, pvalue, own, confirm in sorted(found, key=lambda entry: entry[1] / entry[0]):
             if pvalue < doubt:
@@ -111,7 +116,7 @@ class CovarianceTest:
         operator, within = self.operator or Identity(), self._within
         given = [column for column in self.given if not is_strata(column)]
         regression = Regression(given, weight, lambda terms: within(operator(terms)))
-        return [Adjuster(regression, own, not self.linear, self.view.clusters) for own in summaries]
+        return [Adjuster(regression, own, not self.linear, self.view) for own in summaries]
 
 
 def _rough(sums: ResidualSums, family: Family) -> float:

@@ -60,5 +60,5 @@ def _parts(
         given = coded(fit.columns + earlier)
         for view in views:
             test = CovarianceTest(aspects, given, coded(new), view, problem.model.linear)
-            if test.operator is not None:
-                yield view.share / len(problem.outputs), test.pvalue(min(doubt, DOUBT))
+            if (found := test.pvalue(min(doubt, DOUBT))) is not None:
+                yield view.share / len(problem.outputs), found

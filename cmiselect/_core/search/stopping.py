@@ -159,9 +159,8 @@ class Sufficient(Significant):
             )
         if not can_reject(sample.dependence, level) and gain.se:
             far_behind = far_behind or stdtr(gain.df, -gain.value / gain.se) <= level
-        if sample.dependence.clusters is not None:
-            spurious = sample.dependence.may_be_spurious(problem.residuals(reference))
-            far_behind = far_behind and gain.value > 3 * gain.se and not spurious
+        if sample.dependence.may_be_spurious(gain.value, gain.se, problem.residuals(reference)):
+            far_behind = False
         strata = any(sample.is_small_strata(j) for j in path.fit.columns)
         return (far_behind and not strata) or self._rest_adds(walk, path, level)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from benchmarks import label_laws
@@ -11,6 +12,7 @@ from benchmarks.label_laws import autoregression
 from cmiselect import CMISelector
 from cmiselect import conditional_mutual_info as cmi
 from cmiselect._core.data.operators import Filter, Series, Within
+from cmiselect._input.order import implied_dates
 from tests.rates import assert_at_most, select
 
 pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
@@ -162,3 +164,30 @@ def test_a_date_index_does_not_excuse_a_splitter_that_shuffles_groups(rng):
     X = pd.DataFrame({"x": rng.normal(size=200)}, index=pd.date_range("2020", periods=200))
     with pytest.raises(ValueError, match="both sides"):
         cmi(X, rng.normal(size=200), groups=np.arange(200) // 10, cv=KFold(shuffle=True))
+
+
+@pytest.mark.parametrize("law", [label_laws.short_panel, label_laws.unbalanced_panel])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_panel_without_dates_has_them_implied_by_its_order(rng, law, by_name):
+    sample = law(rng)
+    dates = sample.X.index.factorize()[0]
+    order = np.lexsort((np.arange(len(dates)) if by_name else rng.random(len(dates)), dates))
+    implied = implied_dates(sample.fit_params["groups"][order], np.arange(len(dates)))
+    assert adjusted_rand_score(dates, implied) > 0.85
+    assert implied_dates(np.sort(sample.fit_params["groups"]), np.arange(len(dates))) is None
+
+
+@pytest.mark.parametrize(("n_dates", "depth"), [(4, "auto"), (12, "auto"), (28, "significant")])
+def test_a_strong_column_of_the_dates_in_a_short_panel_is_kept(rng, n_dates, depth):
+    date, firm = np.divmod(np.arange(n_dates * 50), 50)
+    X = pd.DataFrame({"rate": rng.normal(size=n_dates)[date], "own": rng.normal(size=len(date))})
+    y = 2 * X["rate"] + 0.5 * X["own"] + rng.normal(size=len(date))
+    X.index = pd.date_range("2020", periods=n_dates)[date]
+    assert CMISelector(depth).fit(X, y, groups=firm).support_.all()
+
+
+def test_time_order_costs_rare_events_little_power(rng):
+    strong, weak = rng.normal(size=(2, 8000))
+    y = rng.logistic(size=8000) < 1.5 * strong + 0.6 * weak - 5
+    dated = pd.Series(weak, pd.date_range("2000", periods=8000))
+    assert np.log(cmi(dated, y, strong).pvalue) < 0.5 * np.log(cmi(weak, y, strong).pvalue) < -5

@@ -30,6 +30,28 @@ def test_the_gain_of_a_flag_that_triples_the_hazard(rng):
     assert cmi(flag, survival(event, seen)).value == pytest.approx(truth, abs=0.004)
 
 
+@pytest.mark.parametrize("hazard", [0.1, 1.0])
+def test_times_in_whole_periods_have_the_chances_of_their_intervals(rng, hazard):
+    flag = rng.random(4000) < 0.5
+    time = np.ceil(rng.exponential(1 / (hazard * (1 + 2 * flag))))
+    event, seen = time <= 3, np.minimum(time, 3)
+
+    def chance(ratio):
+        return np.exp(-hazard * ratio * seen) * np.expm1(hazard * ratio) ** event
+
+    truth = np.mean(np.log(2 * chance(1 + 2 * flag) / (chance(1) + chance(3))))
+    assert cmi(flag, survival(event, seen)).value == pytest.approx(truth, abs=0.002)
+
+
+def test_under_heavy_censoring_a_columns_auc_is_near_harrells(rng):
+    risk, end = rng.normal(size=3000), 0.1 * rng.random(3000)
+    time = rng.exponential(np.exp(-risk))
+    event, seen = time <= end, np.minimum(time, end)
+    found = compare_with_auc(np.c_[risk, end], survival(event, seen), max_features=1, cv=2)
+    expected = [harrell(risk, event, seen, np.ones(3000)), 0.5]
+    assert found.features["auc"] == pytest.approx(expected, abs=0.03)
+
+
 def test_fields_may_have_any_names_and_order(rng):
     sample = censored_times(rng, 400)
     swapped = np.rec.fromarrays([sample.y["time"], sample.y["event"]], names="days,died")

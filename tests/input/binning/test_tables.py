@@ -62,3 +62,14 @@ def test_new_rows_may_lack_a_class_but_have_no_other():
             splitter.summary([[0], [1]], labels)
     with pytest.raises(ValueError, match="need X"):
         splitter.summary(y=[0, 1])
+
+
+@pytest.mark.parametrize(("renamed", "low", "high"), [(0, 0, 0.02), (0.2, 0.25, np.inf)])
+def test_only_more_unseen_levels_than_are_usual_make_a_shift(rng, renamed, low, high):
+    city = np.minimum(rng.zipf(1.3, 10_000), 3000)
+    y = rng.logistic(size=10_000) < np.sin(city)
+    city[5000:] += 5000 * (rng.random(5000) < renamed)
+    X = pd.DataFrame({"city": pd.Categorical(city)})
+    splitter = InfoGainSplitter().fit(X[:5000], y[:5000])
+    assert low <= splitter.summary(X[5000:])["psi"][0] < high
+    assert splitter.summary(X[:5000])["psi"][0] == 0
