@@ -19,16 +19,18 @@ SETTLED = 1e-10
 DOUBT = 0.1
 
 
-def pvalue(problem: Problem, fit: CrossFit, new: Columns, doubt: float = DOUBT) -> float:
+def pvalue(
+    problem: Problem, fit: CrossFit, new: Columns, doubt: float = DOUBT, gain: float = np.inf
+) -> float:
     """For the hypothesis that new columns add nothing to those of a cross-fit.
 
     It has no correction for selection. Below `SETTLED`, it is only an upper bound. Above
-    ``doubt``, it may be too small.
+    ``doubt``, it may be too small. A known ``gain`` spares looks at too few rows to settle it.
     """
     sample = problem.sample
     if not sample.varying(new):
         return 1.0
-    size = float(FIRST_LOOK_ROWS)
+    size = max(FIRST_LOOK_ROWS, -1.5 * np.log(SETTLED) / max(gain, 1e-9))
     while size <= sample.n_rows / 2:
         chance = np.full(sample.n_rows, size / sample.n_rows)
         rows = np.flatnonzero(sample.dependence.draw(chance, sample.rng(1)))

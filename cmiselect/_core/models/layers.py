@@ -96,7 +96,7 @@ class LayerModel:
         spans = [*self._spans, *self.indices]
         passed = filter(None, (_best_terms(span, scores, LEVEL / len(spans)) for span in spans))
         best = sorted(passed, key=lambda own: -own.strength)[:MAX_COLUMNS]
-        return list(filter(None, [_intercepts(scores), *best]))
+        return list(filter(None, [_intercepts(layer.totals(gradient), shape[1]), *best]))
 
     @cached_property
     def _spans(self) -> list[Span]:
@@ -110,10 +110,9 @@ class LayerModel:
         return Span(terms, np.ones(self.sample.n_rows, np.float32))
 
 
-def _intercepts(scores: sparse.csr_array) -> _Evidence | None:
+def _intercepts(sums: Array, n_rows: int) -> _Evidence | None:
     """A constant, if the margins are off on average. No column may get credit for mending that."""
-    n_regressions, n_rows = scores.shape
-    each = scores.sum(axis=1, dtype=float)[:, None] ** 2 / n_rows
+    n_regressions, each = len(sums), sums.astype(float)[:, None] ** 2 / n_rows
     if chdtrc(n_regressions, each.sum()) > LEVEL or not (each > TERM_COST).any():
         return None
     strength = float(each.sum() - DF_COST * n_regressions)

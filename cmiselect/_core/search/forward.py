@@ -120,7 +120,9 @@ class Forward:
         fits = [trial.before]
         for feature in features[:-1]:
             fits.append(with_columns(problem, fits[-1], *self._how(feature))[1])
-        test = partial(self._pvalue, path.fit.scores_only(), flatten(features), correction)
+        test = partial(
+            self._pvalue, path.fit.scores_only(), flatten(features), correction, trial.gain.value
+        )
         picks, corrected = path.picks, Job(test) if known is None else min(known * correction, 1.0)
         for i, (before, after) in enumerate(pairwise([*fits, last])):
             gain, loss = problem.gain(before, after), problem.mean_loss(after)
@@ -131,8 +133,8 @@ class Forward:
             path, fit=last, picks=picks, since_refit=since_refit, scores=None, stale=None
         )
 
-    def _pvalue(self, before: CrossFit, new: Columns, correction: float) -> float:
-        return min(self.map(pvalue, [(before, new, 1 / correction)])[0] * correction, 1.0)
+    def _pvalue(self, before: CrossFit, new: Columns, correction: float, gain: float) -> float:
+        return min(self.map(pvalue, [(before, new, 1 / correction, gain)])[0] * correction, 1.0)
 
     def _refreshed(self, path: Path, trial: Trial) -> tuple[CrossFit, float]:
         """A trial's cross-fit, or a refit if one is due and better; and the gain since a refit."""

@@ -76,9 +76,8 @@ class Proof:
     def admit(self, path: Path, trials: list[Trial]) -> Path | None:
         for trial in trials:
             factor = correction(trial.rivals, len(trial.features))
-            found = pvalue(
-                self.forward.problem, path.fit, flatten(trial.features), self.alpha / factor
-            )
+            new, level = flatten(trial.features), self.alpha / factor
+            found = pvalue(self.forward.problem, path.fit, new, level, trial.gain.value)
             if found * factor <= self.alpha:
                 return self.forward.add(path, trial, factor, found)
         return None
