@@ -114,8 +114,10 @@ class Shortlist:
         """The best pairs by their product or their difference, and a note if not all were seen."""
         sample, blocks = self.problem.sample, self.survey.blocks
         columns = pairable(blocks, np.where(self.allowed, self.scores.with_products, -np.inf))
-        # With fewer rows, not even a perfect interaction would stand out among so many pairs.
-        if len(columns) < 2 or sample.n_rows < 10 * self.luck:
+        # With so few rows left to explain, not even a perfect interaction would stand out.
+        size = np.abs(self._residuals)
+        effective_rows = size.sum(axis=1) ** 2 / (np.sum(size**2, axis=1) + 1e-30)
+        if len(columns) < 2 or effective_rows.max() < 10 * self.luck:
             return [], ""
         collinear = self.survey.collinear
         if len(columns) > TILE:
