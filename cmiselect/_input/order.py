@@ -1,40 +1,21 @@
-"""Tell whether rows are in time order."""
+"""Tell whether rows are in time order, and how they then depend on each other."""
 
 import warnings
-from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
 
-from cmiselect._core.data.dependence import Dependence, Serial, ShortPanel
+from cmiselect._core.data.dependence import MIN_CLUSTERS, Dependence, Serial, ShortPanel
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Series
 from cmiselect._core.data.sample import Columns
 from cmiselect._core.models.crossfit import CrossFit, Problem
-from cmiselect._input.target import read_vector
 
 # Series with fewer rows than this on average are clusters.
 MIN_SERIES_ROWS = 30
-# Such series can be compared within dates if those have this many rows on average.
+# They are compared within dates if those have this many rows on average, or else within blocks.
 MIN_DATE_ROWS = 3
 # An order that was not declared plainly matters from this lag-one autocorrelation on.
 PLAIN_AUTOCORRELATION = 0.5
-
-
-def index_dates(X: Any, rows: Array, groups: Array | None) -> Array | None:
-    """The ranks of the dates in a frame's index, if they are sorted, or sorted in each group."""
-    if not (is_pandas_like_dataframe(X) or is_pandas_like_series(X)):
-        return None
-    index = X.index
-    order = np.argsort(np.zeros(len(rows)) if groups is None else groups, kind="stable")
-    same = np.ones(len(rows) - 1, bool) if groups is None else np.diff(groups[order]) == 0
-    for level in map(index.get_level_values, range(index.nlevels)):
-        if level.dtype.kind == "M" or hasattr(level, "to_timestamp"):
-            dates = level.factorize(sort=True)[0][rows]
-            steps = np.diff(dates[order])[same]
-            if steps.any() and ((steps >= 0).all() or (steps <= 0).all()):
-                return dates
-    return None
 
 
 def trains_on_the_past(train: Array, test: Array, groups: Array | None) -> bool:
@@ -54,38 +35,32 @@ def parts_groups(train: Array, test: Array, groups: Array) -> bool:
     return any(np.isin(groups[a], groups[b]).any() for a, b in zip(train, test, strict=True))
 
 
-def dependence_in_time(
-    groups: Array | None, dates: Array | None, stretch: Array | None, rows: Array
+def dependence_of(
+    groups: Array | None,
+    dates: Array | None,
+    stretch: Array | None,
+    in_time_order: bool,
+    n_rows: int,
 ) -> Dependence:
-    """How some rows in time order depend on each other. ``stretch`` numbers unbroken parts."""
-    series = np.zeros(len(rows), int) if groups is None else groups
-    n_dates = len(np.unique(dates)) if dates is not None and series.any() else 0
-    if len(rows) < MIN_SERIES_ROWS * (series.max() + 1):
-        if dates is None or not 0 < n_dates <= len(rows) / MIN_DATE_ROWS:
-            return Dependence(groups)
-        return ShortPanel(series, dates)
-    if dates is None or n_dates < MIN_SERIES_ROWS:  # each series is taken to span the whole time
-        dates = Series(series).step / np.bincount(series)[series]
-    return Serial(series, series if stretch is None else stretch[rows], dates)
-
-
-def implied_dates(groups: Any, rows: Array) -> Array | None:
-    """Stand-ins for the dates of interleaved series; None if the series follow one another.
-
-    A date ends when a series comes again. If each date lists them by name, it ends with that list.
-    """
-    series = read_vector(groups, "groups", None, category=True).values[rows].astype(np.intp)
-    if np.count_nonzero(np.diff(series)) < len(series) / 2:
-        return None
-    place, layout = np.arange(len(series)), Series(series)
-    previous = np.where(layout.step > 0, layout.lags(np.array([1]))[0], -1)
-    first_repeat = np.searchsorted(np.maximum.accumulate(previous), place).tolist()
-    starts = [0]
-    while starts[-1] < len(series):
-        starts.append(first_repeat[starts[-1]])
-    list_starts = 1 + np.flatnonzero(np.diff(series) <= 0)
-    by_name = len(list_starts) < 2 * len(starts)
-    return np.searchsorted(list_starts if by_name else starts, place, side="right")
+    """How some rows depend on each other. ``stretch`` numbers the unbroken parts of the table."""
+    series = np.zeros(n_rows, int) if groups is None else groups
+    n_series = int(series.max()) + 1
+    long = in_time_order and n_rows >= MIN_SERIES_ROWS * n_series
+    stretch = series if stretch is None else stretch
+    if dates is not None and n_series > 1:
+        _, date, count = np.unique(dates, return_inverse=True, return_counts=True)
+        effective_dates = round(n_rows**2 / np.sum(count**2.0))
+        few_dates = n_series >= MIN_CLUSTERS and effective_dates < min(n_series, MIN_SERIES_ROWS)
+        if few_dates or not long:
+            if n_rows < MIN_DATE_ROWS * len(count):
+                date = ((np.cumsum(count) - count) / np.sqrt(n_rows)).astype(int)[date]
+            return ShortPanel(series, date)
+        if effective_dates >= MIN_CLUSTERS:
+            return Serial(series, stretch, date)
+    if not long:
+        return Dependence(groups)
+    # Without a calendar, each series is taken to span the whole time.
+    return Serial(series, stretch, Series(series).step / np.bincount(series)[series])
 
 
 def warn_of_order(problem: Problem, fit: CrossFit, columns: Columns, stacklevel: int) -> None:

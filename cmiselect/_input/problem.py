@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cmiselect._core.data.coding import number_levels
-from cmiselect._core.data.dependence import Dependence, Serial
+from cmiselect._core.data.dependence import Serial
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array, Matrix
 from cmiselect._core.data.sample import Sample
@@ -14,16 +14,11 @@ from cmiselect._core.data.sampling import inclusion_chances
 from cmiselect._core.models.crossfit import Output, Problem
 from cmiselect._core.models.stack import Stack
 from cmiselect._input.copies import first_copies
+from cmiselect._input.dates import implied_dates, index_dates
 from cmiselect._input.estimator import read_estimator, task_of
 from cmiselect._input.label import make_label, n_margins, task_of_loss
 from cmiselect._input.lazy.reading import MAX_ROWS, Loaded
-from cmiselect._input.order import (
-    dependence_in_time,
-    implied_dates,
-    index_dates,
-    parts_groups,
-    trains_on_the_past,
-)
+from cmiselect._input.order import dependence_of, parts_groups, trains_on_the_past
 from cmiselect._input.parameters import is_integer
 from cmiselect._input.splits import block_folds, check_size, draw_folds, read_splits
 from cmiselect._input.table import Table
@@ -89,8 +84,8 @@ def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
     width = sum(map(n_margins, targets))
     size = max(min(max_rows, SAMPLE_CELLS // width), 1)
     clusters = None if groups is None else read_labels(groups, "groups", target.rows, n_rows)
-    dates = index_dates(X, target.rows, clusters)
-    in_time_order = data.stretch is not None or dates is not None
+    dates, in_time_order = index_dates(X, target.rows, clusters)
+    in_time_order |= data.stretch is not None
     margins = min(size, len(target.rows)) * width
     if is_integer(cv):
         check_size(cv, margins)
@@ -100,11 +95,10 @@ def read_rows(data: Data, cv: Any, seed: int, max_rows: int = MAX_ROWS) -> Rows:
             in_time_order = True
         else:
             _check_groups(train, test, clusters)
-    dependence = Dependence(clusters)
-    if in_time_order:
-        if dates is None and groups is not None:
-            dates = implied_dates(groups, target.rows)
-        dependence = dependence_in_time(clusters, dates, data.stretch, target.rows)
+    if in_time_order and dates is None and groups is not None:
+        dates = implied_dates(groups, target.rows)
+    stretch = None if data.stretch is None else data.stretch[target.rows]
+    dependence = dependence_of(clusters, dates, stretch, in_time_order, len(target.rows))
 
     matrix, strata = matrix.take_rows(target.rows), target.strata
     first = first_copies(matrix, _joint(targets), strata, clusters)

@@ -25,8 +25,9 @@ from cmiselect._core.data.operators import (
 STRETCH_ROWS = 500
 # A series is broken where more rows than this are missing.
 MAX_GAP = 5
-# A regression among series may be spurious if its Durbin-Watson statistic is below this.
-MIN_DURBIN_WATSON = 1.0
+# A regression among series may be spurious if its Durbin-Watson statistic is below one. In longer
+# series than this, the bar falls as the blocks of time grow.
+SHORT_SERIES_ROWS = 100
 # Fewer clusters than this say nothing about columns that differ only between them.
 MIN_CLUSTERS = 8
 # Blocks of time are the root of the number of rows long, or for innovations this much shorter.
@@ -188,6 +189,8 @@ class Serial(Dependence):
 
     def may_be_spurious(self, gain: float, se: float, residuals: Array) -> bool:
         """Unrelated trends predict each other, but leave residuals that wander (Granger 1974)."""
-        before = residuals[:, Series(self.stretch).lags(np.array([1]))[0]]
-        wanders = np.sum((residuals - before) ** 2) < MIN_DURBIN_WATSON * np.sum(residuals**2)
+        series = Series(self.stretch)
+        before = residuals[:, series.lags(np.array([1]))[0]]
+        bar = min(np.sqrt(SHORT_SERIES_ROWS * series.count / len(self.stretch)), 1)
+        wanders = np.sum((residuals - before) ** 2) < bar * np.sum(residuals**2)
         return bool(wanders) or super().may_be_spurious(gain, se, residuals)

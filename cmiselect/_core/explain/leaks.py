@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import rankdata
 
-from cmiselect._core.data.coding import CodedNumber
+from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array, Matrix
 from cmiselect._core.data.sample import Columns, Sample
@@ -12,6 +13,7 @@ from cmiselect._core.explain.evidence import MAX_FITS
 from cmiselect._core.labels.base import Label
 from cmiselect._core.models.crossfit import CrossFit, Output, Problem
 from cmiselect._core.models.stack import Stack
+from cmiselect._core.projection import Span
 from cmiselect._core.search.forward import Forward, with_columns
 
 # A leak gains this share of what an output gains from a copy of itself.
@@ -23,21 +25,29 @@ LEAK_NATS = 2.0
 def find_leaks(
     forward: Forward, gain_alone: Array, values: list[Array], events: list[Array]
 ) -> list[int]:
-    """The features that leak an output, or copy its ``values`` or a survival label's ``events``."""
+    """The features that leak an output, or restate its ``values`` or its ``events``."""
     sample, features = forward.problem.sample, forward.features.members
-    copies = [CodedNumber.of(part.astype(float)).signature for part in values + events]
+    ranks = rankdata([part for part in values + events if np.ptp(part * 1.0)], axis=1)
+    ranks = (ranks / ranks.std(axis=1, keepdims=True)).astype(np.float32)
     outputs = zip(forward.problem.outputs, values, strict=True)
     ceilings = [_ceiling(sample, label, own) for (label, _), own in outputs]
     bars = np.minimum(LEAK_SHARE * np.array(ceilings), LEAK_NATS)
 
     def leaks(i: int) -> bool:
-        if any(sample.signature(j) in copies for j in sample.varying(features[i])):
+        if any(_restates(sample.coded(j), ranks) for j in features[i]):
             return True
         near = gain_alone[i] > bars.min() / 2  # an update may gain less than a refit
         return near and bool((_gains_alone(forward, features[i]) > bars).any())
 
     strongest = np.argsort(-gain_alone, kind="stable")[:MAX_FITS]
     return sorted(filter(leaks, strongest.tolist()))
+
+
+def _restates(column: Coded, ranks: Array) -> bool:
+    """Whether a smooth function of a column gives some standardised ranks (parts, rows)."""
+    span = Span([column.linear, column.trend, column.curves], np.ones_like(ranks[0]))
+    left = np.sum(span.outside(ranks) ** 2, axis=1)
+    return bool((left < np.exp(-2 * LEAK_NATS) * (ranks.shape[1] - 2 * len(span))).any())
 
 
 def _ceiling(sample: Sample, label: Label, values: Array) -> float:

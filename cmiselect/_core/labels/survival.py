@@ -12,8 +12,8 @@ from cmiselect._core.labels.means import bounded_exp
 
 # The baseline hazard is constant within up to this many periods, each with about as many events.
 MAX_PERIODS, EVENTS_PER_PERIOD = 16, 15
-# With tied events, it is found in this many steps of the EM algorithm.
-EM_STEPS = 2
+# With tied events, Newton's method finds its log. It ends after a step shorter than this.
+MAX_STEPS, LAST_STEP = 20, 0.01
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Survival(Label):
     def of(cls, event: Array, time: Array) -> Survival:
         """Time is measured by the cumulative hazard, so that only its order matters."""
         moment = np.unique(time, return_inverse=True)[1]
+        last = moment == moment.max()
+        if event[last].all() and event[~last].any():  # a certain event says only who lasted
+            event = event * ~last
         events, leaving = np.bincount(moment, event), np.bincount(moment)
         hazard = -np.log1p(-events / (np.cumsum(leaving[::-1])[::-1] + 0.5))
         n_periods = np.clip(events.sum() // EVENTS_PER_PERIOD, 1, MAX_PERIODS)
@@ -69,7 +72,7 @@ class Survival(Label):
         mean = ratio * (baseline @ self.exposure)
         loss = mean - self.target[0] * (np.log(ratio) + np.log(baseline).take(self.period, axis=-1))
         hazard = self._interval_hazard(ratio, baseline)
-        loss[..., tied] -= np.log(-np.expm1(-hazard) / hazard)
+        loss[..., tied] = mean[..., tied] - np.log(-np.expm1(-hazard) / self.width[tied])
         mean[..., tied] += hazard * _share_survived(hazard)
         return loss, mean[..., None, :]
 
@@ -83,16 +86,23 @@ class Survival(Label):
         """The baseline hazard of each period, given the rows' hazard ratios."""
         tied, weighted = self._tied, ratio * weight
         events, at_risk = weight @ self._events.T + 1e-6, weighted @ self.exposure.T + 1e-6
-        intervals, weighted = self._events[:, tied] * self.width[tied], weighted[..., tied]
-        baseline = events / (at_risk + weighted @ intervals.T / 2)
-        for _ in range(EM_STEPS if len(tied) else 0):
-            survived = _share_survived(self._interval_hazard(ratio, baseline))
-            baseline = events / (at_risk + (weighted * survived) @ intervals.T)
+        by_period, weight = self._events[:, tied].T, weight[..., tied]
+        baseline = events / (at_risk + (weighted[..., tied] * self.width[tied] / 2) @ by_period)
+        for _ in range(MAX_STEPS if len(tied) else 0):
+            hazard = self._interval_hazard(ratio, baseline)
+            spent = hazard * _share_survived(hazard)
+            expected = baseline * at_risk + (weight * spent) @ by_period
+            slope = baseline * at_risk + (weight * (1 - spent) * (hazard - spent)) @ by_period
+            step = np.clip((events - expected) / (slope + 1e-3), -1, 1)
+            baseline = baseline * np.exp(step)
+            if np.abs(step).max() < LAST_STEP:
+                break
         return baseline
 
     def _interval_hazard(self, ratio: Array, baseline: Array) -> Array:
         tied = self._tied
-        return ratio[..., tied] * baseline[..., self.period[tied]] * self.width[tied] + 1e-30
+        hazard = ratio[..., tied] * baseline[..., self.period[tied]] * self.width[tied]
+        return np.clip(hazard, 1e-30, 30)  # an event that is certain stays so
 
     @cached_property
     def _tied(self) -> Array:
@@ -106,4 +116,4 @@ class Survival(Label):
 def _share_survived(hazard: Array) -> Array:
     """The expected share of an interval that passes before the event that falls in it."""
     hazard = np.maximum(hazard, 0.01)  # below which float32 loses the difference
-    return 1 / hazard - 1 / np.expm1(np.minimum(hazard, 60))
+    return 1 / hazard - 1 / np.expm1(hazard)

@@ -12,7 +12,7 @@ from benchmarks.label_laws import autoregression
 from cmiselect import CMISelector
 from cmiselect import conditional_mutual_info as cmi
 from cmiselect._core.data.operators import Filter, Series, Within
-from cmiselect._input.order import implied_dates
+from cmiselect._input.dates import implied_dates
 from tests.rates import assert_at_most, select
 
 pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
