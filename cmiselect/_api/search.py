@@ -18,7 +18,8 @@ from cmiselect._core.proposals.survey import Survey
 from cmiselect._core.runtime.threads import thread_pool
 from cmiselect._core.search.forward import Forward
 from cmiselect._core.search.path import Path, Pick
-from cmiselect._core.search.stopping import FixedDepth, Rule, Significant, Stop, Sufficient
+from cmiselect._core.search.stopping import FixedDepth, Rule, Significant, Stop
+from cmiselect._core.search.sufficient import Sufficient
 from cmiselect._core.search.walk import Walk
 from cmiselect._input import parameters
 from cmiselect._input.label import n_margins
