@@ -56,11 +56,20 @@ def dependence_of(
                 date = ((np.cumsum(count) - count) / np.sqrt(n_rows)).astype(int)[date]
             return ShortPanel(series, date)
         if effective_dates >= MIN_CLUSTERS:
-            return Serial(series, stretch, date)
+            return Serial(series, _one_row_a_date(stretch, date), date)
     if not long:
         return Dependence(groups)
     # Without a calendar, each series is taken to span the whole time.
     return Serial(series, stretch, Series(series).step / np.bincount(series)[series])
+
+
+def _one_row_a_date(stretch: Array, date: Array) -> Array:
+    """Part each stretch into its first rows of each date, its second rows, and so on.
+
+    A lag then steps from date to date, as an autoregression needs.
+    """
+    cell = np.unique(stretch * (date.max() + 1) + date, return_inverse=True)[1]
+    return np.unique(Series(cell).step * (stretch.max() + 1) + stretch, return_inverse=True)[1]
 
 
 def warn_of_order(problem: Problem, fit: CrossFit, columns: Columns, stacklevel: int) -> None:

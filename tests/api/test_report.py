@@ -195,8 +195,11 @@ def test_a_column_made_from_a_tied_label_is_a_leak(rng, kind):
 def test_a_survival_labels_own_fields_are_leaks(rng):
     sample = censored_times(rng, 500)
     X = pd.DataFrame(sample.X[:, :3]).add_prefix("x")
-    X = X.assign(years=sample.y["time"] / 365, alive=~sample.y["event"])
-    assert report_on(X, sample.y, 1).leaks == ["years", "alive"]
+    X = X.assign(
+        days=(365 * sample.y["time"]).round(),
+        cause=np.where(sample.y["event"], rng.choice(["heart", "other"], 500), None),
+    )
+    assert report_on(X, sample.y, 1).leaks == ["days", "cause"]
 
 
 def test_a_leak_is_judged_by_the_output_that_it_tells_of(rng):

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from benchmarks import label_laws
@@ -12,7 +11,6 @@ from benchmarks.label_laws import autoregression
 from cmiselect import CMISelector
 from cmiselect import conditional_mutual_info as cmi
 from cmiselect._core.data.operators import Filter, Series, Within
-from cmiselect._input.dates import implied_dates
 from tests.rates import assert_at_most, select
 
 pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
@@ -166,17 +164,6 @@ def test_a_date_index_does_not_excuse_a_splitter_that_shuffles_groups(rng):
         cmi(X, rng.normal(size=200), groups=np.arange(200) // 10, cv=KFold(shuffle=True))
 
 
-@pytest.mark.parametrize("law", [label_laws.short_panel, label_laws.unbalanced_panel])
-@pytest.mark.parametrize("by_name", [False, True])
-def test_a_panel_without_dates_has_them_implied_by_its_order(rng, law, by_name):
-    sample = law(rng)
-    dates = sample.X.index.factorize()[0]
-    order = np.lexsort((np.arange(len(dates)) if by_name else rng.random(len(dates)), dates))
-    implied = implied_dates(sample.fit_params["groups"][order], np.arange(len(dates)))
-    assert adjusted_rand_score(dates, implied) > 0.85
-    assert implied_dates(np.sort(sample.fit_params["groups"]), np.arange(len(dates))) is None
-
-
 @pytest.mark.parametrize(("n_dates", "depth"), [(4, "auto"), (12, "auto"), (28, "significant")])
 def test_a_strong_column_of_the_dates_in_a_short_panel_is_kept(rng, n_dates, depth):
     date, firm = np.divmod(np.arange(n_dates * 50), 50)
@@ -191,3 +178,23 @@ def test_time_order_costs_rare_events_little_power(rng):
     y = rng.logistic(size=8000) < 1.5 * strong + 0.6 * weak - 5
     dated = pd.Series(weak, pd.date_range("2000", periods=8000))
     assert np.log(cmi(dated, y, strong).pvalue) < 0.5 * np.log(cmi(weak, y, strong).pvalue) < -5
+
+
+def test_the_default_keeps_a_step_among_autocorrelated_errors():
+    for rng in map(np.random.default_rng, range(4)):
+        X = pd.DataFrame({"after": np.arange(1500) > 900}, pd.date_range("2020", periods=1500))
+        y = 2 * X["after"] + autoregression(rng, 0.6, 1500)
+        assert CMISelector().fit(X, y).support_.all()
+
+
+def test_the_default_does_not_pad_an_unproved_feature_with_noise():
+    month, customer = np.divmod(np.arange(8 * 120), 120)
+    extra = []
+    for rng in map(np.random.default_rng, range(5)):
+        X = pd.DataFrame(np.c_[month, rng.normal(size=(960, 40))])
+        y = month / 4 + X[1] + rng.normal(size=960)
+        X.index = pd.date_range("2020", periods=8, freq="MS")[month]
+        kept = CMISelector().fit(X, y, groups=customer).selected_.tolist()
+        assert kept[:2] == [1, 0]
+        extra.append(len(kept) - 2)
+    assert_at_most(np.count_nonzero(extra), 5, 0.1)

@@ -16,6 +16,7 @@ from cmiselect import (
 )
 from cmiselect import conditional_mutual_info as cmi
 from cmiselect._core.concordance import harrell
+from cmiselect._core.labels.survival import Survival
 
 
 def test_the_gain_of_a_flag_that_triples_the_hazard(rng):
@@ -41,6 +42,18 @@ def test_times_in_whole_periods_have_the_chances_of_their_intervals(rng, hazard)
 
     truth = np.mean(np.log(2 * chance(1 + 2 * flag) / (chance(1) + chance(3))))
     assert cmi(flag, survival(event, seen)).value == pytest.approx(truth, abs=0.002)
+
+
+@pytest.mark.parametrize("last_is_certain", [False, True])
+def test_with_tied_times_the_residuals_are_the_gradient_and_sum_to_zero(rng, last_is_certain):
+    margin = 2 * rng.normal(size=(1, 3000))
+    time = np.ceil(rng.exponential(np.exp(-margin[0])))
+    label = Survival.of((time <= 3) | last_is_certain, np.minimum(time, 3))
+    weight, direction = np.ones(3000), rng.normal(size=3000) + margin
+    gradient = label.derivatives(margin, weight)[0]
+    up, down = (label.pointwise(margin + s * direction, weight).sum() for s in (1e-3, -1e-3))
+    assert (up - down) / 2e-3 == pytest.approx(np.sum(gradient * direction), abs=0.5)
+    assert gradient.sum() == pytest.approx(0, abs=0.5)
 
 
 def test_under_heavy_censoring_a_columns_auc_is_near_harrells(rng):
