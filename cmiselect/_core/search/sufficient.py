@@ -111,7 +111,7 @@ class Sufficient(Significant):
                 return before, MATCHED
             lucky = gained < luck * (depth - len(before.picks))
             near = before is best and least < FAR_BEHIND * best.total_gain
-            if lucky and near and not self._luck_may_help(walk, best, least):
+            if lucky and near and not self._luck_may_help(walk, best):
                 return best, ONLY_LUCK
             behind = self._behind(walk, path) + OPTIMISM * luck * (depth - n_proved)
             if behind < least:
@@ -119,7 +119,8 @@ class Sufficient(Significant):
             done = least <= 0 or depth - len(best.picks) >= PATIENCE
             spent = little or 2 * depth > sample.n_rows
             if reason or (done and (spent or not self._rest_adds(walk, path, LENIENT_LEVEL))):
-                if least <= 0 or path is best or self._luck_may_help(walk, best, least):
+                short = least > NEGLIGIBLE * best.total_gain
+                if least <= 0 or path is best or self._luck_may_help(walk, best, short):
                     return path, reason or (MATCHED if least <= 0 else ONLY_LUCK)
                 return best, ONLY_LUCK
 
@@ -141,15 +142,14 @@ class Sufficient(Significant):
                 break
         return path, ""
 
-    def _luck_may_help(self, walk: Walk, path: Path, behind: float) -> bool:
+    def _luck_may_help(self, walk: Walk, path: Path, short: bool = True) -> bool:
         """Whether picks that gain no more than luck are worth keeping.
 
         They are if the columns that are left add something together. On a small table they also
-        confirm the picks, if those fall short and the others say something on their own.
+        confirm the picks, if those fall ``short`` and the others say something on their own.
         """
         return self._rest_adds(walk, path, self.alpha) or (
-            behind > NEGLIGIBLE * path.total_gain
-            and self._rest_adds(walk, path, self.alpha, alone=True)
+            short and self._rest_adds(walk, path, self.alpha, alone=True)
         )
 
     def _rest_adds(self, walk: Walk, path: Path, level: float, alone: bool = False) -> bool:
