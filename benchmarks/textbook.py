@@ -11,12 +11,10 @@ def pvalue(sample):
     """The t-test of a lagged, a fixed-effects or a correctly specified regression."""
     X, y, absorbed = pd.DataFrame(sample.X), pd.Series(np.asarray(sample.y, float)), 0
     x, given = pd.Series(X.iloc[:, 0].to_numpy()), sample.parameters.get("include")
-    if given == ["stratum"]:
-        others, absorbed = [], X["stratum"].nunique()
-        x, y = (own - own.groupby(X["stratum"], observed=True).transform("mean") for own in (x, y))
-    elif X.index.has_duplicates:
-        others, absorbed = [], X.index.nunique()
-        x, y = (own - own.groupby(X.index.to_numpy()).transform("mean") for own in (x, y))
+    if given == ["stratum"] or X.index.has_duplicates:
+        effect, levels = pd.factorize(X["stratum"] if given else X.index)
+        others, absorbed = [], len(levels)
+        x, y = (own - own.groupby(effect).transform("mean") for own in (x, y))
     elif given:
         others = [np.tanh(X[given].sum(axis=1))]
     else:

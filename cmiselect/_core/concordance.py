@@ -4,6 +4,8 @@ For the mid-ranks u of a column and v of a label, sum(w u v) / sum(w v v) is 2 A
 label is binary, and Spearman's correlation when neither has ties.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -26,7 +28,7 @@ class Concordance:
             share = np.bincount(y, self.weight)
             self.mean, self.size = share / 2, share * (1 - share) / 4
         else:
-            rank = peto_scores(np.ones(len(y)) if event is None else event, y, self.weight)
+            rank = centred_ranks(y, self.weight, event)
             self.output, self.label = np.zeros(len(y), int), self.weight * rank
             self.mean, self.size = np.zeros(1), np.array([self.label @ rank])
 
@@ -79,14 +81,14 @@ class Concordance:
             mean = seen_labels.sum(axis=1, keepdims=True) / seen.sum()
             scores = (seen_labels - mean * seen) / (seen + 1 / len(level))
             for k, score in enumerate(scores):
-                total[k] += labels[k] @ _centred_ranks(score.round(12), mass / mass.sum())
+                total[k] += labels[k] @ centred_ranks(score.round(12), mass)
         return float(np.maximum(total / self.size, 0).mean())
 
 
-def peto_scores(event: Array, time: Array, weight: Array) -> Array:
-    """The centred ranks of times, or for a censored one the rank that is expected (Peto 1972)."""
-    moment = np.unique(time, return_inverse=True)[1]
-    at_risk = np.cumsum(np.bincount(moment, weight)[::-1])[::-1]
+def centred_ranks(values: Array, weight: Array, event: Any = None) -> Array:
+    """Mid-ranks from -1/2 to 1/2. A time without an event gets its expected rank (Peto 1972)."""
+    moment, event = np.unique(values, return_inverse=True)[1], 1 if event is None else event
+    at_risk = np.cumsum(np.bincount(moment, weight)[::-1])[::-1] + 1e-300
     after = np.cumprod(1 - np.bincount(moment, event * weight) / at_risk)  # Kaplan and Meier's
     before = np.append(1, after[:-1])
     return (1 - after[moment] - event * before[moment]) / 2
@@ -99,9 +101,3 @@ def harrell(risk: Array, event: Array, time: Array, weight: Array) -> float:
         later = weight[i] * weight * ((time > time[i]) | ((time == time[i]) & ~event))
         agreeing, pairs = agreeing + later @ np.sign(risk[i] - risk), pairs + later.sum()
     return 0.5 + agreeing / pairs / 2 if pairs else np.nan
-
-
-def _centred_ranks(values: Array, share: Array) -> Array:
-    tie = np.unique(values, return_inverse=True)[1]
-    mass = np.bincount(tie, share)
-    return (np.cumsum(mass) - mass / 2 - 0.5)[tie]

@@ -4,7 +4,13 @@ import warnings
 
 import numpy as np
 
-from cmiselect._core.data.dependence import MIN_CLUSTERS, Dependence, Serial, ShortPanel
+from cmiselect._core.data.dependence import (
+    MIN_CLUSTERS,
+    Dependence,
+    Serial,
+    ShortPanel,
+    rows_before,
+)
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import Series
 from cmiselect._core.data.sample import Columns
@@ -53,7 +59,7 @@ def dependence_of(
         few_dates = n_series >= MIN_CLUSTERS and effective_dates < min(n_series, MIN_SERIES_ROWS)
         if few_dates or not long:
             if n_rows < MIN_DATE_ROWS * len(count):
-                date = ((np.cumsum(count) - count) / np.sqrt(n_rows)).astype(int)[date]
+                date = (rows_before(date) / np.sqrt(n_rows)).astype(int)
             return ShortPanel(series, date)
         if effective_dates >= MIN_CLUSTERS:
             return Serial(series, _one_row_a_date(stretch, date), date)

@@ -170,6 +170,14 @@ def test_further_lags_of_the_label_are_redundant(rng):
     assert features["explained_by"].tolist() == [[], ["lag 1"], ["lag 1"]]
 
 
+def test_every_leak_is_listed_however_many_there_are(rng):
+    y = rng.normal(size=300)
+    X = np.column_stack(
+        [y[:, None] + 0.05 * rng.normal(size=(300, 70)), rng.normal(size=(300, 80))]
+    )
+    assert report_on(X, y, 1).leaks == [f"x{j}" for j in range(70)]
+
+
 def test_a_modest_predictor_of_rare_counts_is_no_leak(rng):
     X = rng.normal(size=(2000, 3))
     y = rng.poisson(np.exp(1.5 * X[:, 0] - 4.5))

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.stats import rankdata
 
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.operators import (
@@ -32,6 +33,11 @@ SHORT_SERIES_ROWS = 100
 MIN_CLUSTERS = 8
 # Blocks of time are the root of the number of rows long, or for innovations this much shorter.
 SHORTER = 4
+
+
+def rows_before(time: Array) -> Array:
+    """The number of rows that lie before each row's time."""
+    return rankdata(time, method="min") - 1
 
 
 @dataclass(frozen=True)
@@ -148,8 +154,7 @@ class Serial(Dependence):
     @property
     def elapsed(self) -> Array:
         """The share of the rows that lie before each row's time."""
-        _, moment, count = np.unique(self.time, return_inverse=True, return_counts=True)
-        return (np.cumsum(count) - count)[moment] / len(moment)
+        return rows_before(self.time) / len(self.time)
 
     @cached_property
     def views(self) -> list[View]:

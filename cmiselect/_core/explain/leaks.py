@@ -9,7 +9,6 @@ from cmiselect._core.data.coding import Coded
 from cmiselect._core.data.features import flatten
 from cmiselect._core.data.matrix import Array, Matrix
 from cmiselect._core.data.sample import Columns, Sample
-from cmiselect._core.explain.evidence import MAX_FITS
 from cmiselect._core.labels.base import Label
 from cmiselect._core.models.crossfit import CrossFit, Output, Problem
 from cmiselect._core.models.stack import Stack
@@ -20,6 +19,8 @@ from cmiselect._core.search.forward import Forward, with_columns
 LEAK_SHARE = 0.9
 # Or it gains this much, which is an R² of 0.98.
 LEAK_NATS = 2.0
+# Features are looked at from the strongest down, until so many in a row are no leaks.
+PATIENCE = 60
 
 
 def find_leaks(
@@ -39,8 +40,13 @@ def find_leaks(
         near = gain_alone[i] > bars.min() / 2  # an update may gain less than a refit
         return near and bool((_gains_alone(forward, features[i]) > bars).any())
 
-    strongest = np.argsort(-gain_alone, kind="stable")[:MAX_FITS]
-    return sorted(filter(leaks, strongest.tolist()))
+    found, last = [], -1
+    for place, i in enumerate(np.argsort(-gain_alone, kind="stable").tolist()):
+        if place - last > PATIENCE:
+            break
+        if leaks(i):
+            found, last = [*found, i], place
+    return sorted(found)
 
 
 def _restates(column: Coded, ranks: Array) -> bool:

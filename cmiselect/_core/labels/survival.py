@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from cmiselect._core.labels.means import bounded_exp
 MAX_PERIODS, EVENTS_PER_PERIOD = 16, 15
 # With tied events, Newton's method finds its log. It ends after a step shorter than this.
 MAX_STEPS, LAST_STEP = 20, 0.01
+
+
+class _Hazards(NamedTuple):
+    ratio: Array  # of each row
+    baseline: Array  # of each period
+    before: Array  # each row's cumulative hazard, up to the interval of a tied event
+    within: Array  # that of each such interval
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Survival(Label):
         return self.y
 
     def mean(self, margin: Array, weight: Array) -> Array:
-        return self.pointwise_and_mean(margin, weight)[1]
+        return self._mean(self._hazards(margin, weight))
 
     def link(self, mean: Array) -> Array:
         return np.zeros_like(mean)  # the baseline hazard holds the level
@@ -67,20 +74,27 @@ class Survival(Label):
         return self.pointwise_and_mean(margin, weight)[0]
 
     def pointwise_and_mean(self, margin: Array, weight: Array) -> tuple[Array, Array]:
-        ratio, tied = bounded_exp(margin[..., 0, :]), self._tied
-        baseline = self._baseline(ratio, weight.astype(ratio.dtype))
-        mean = ratio * (baseline @ self.exposure)
-        loss = mean - self.target[0] * (np.log(ratio) + np.log(baseline).take(self.period, axis=-1))
-        hazard = self._interval_hazard(ratio, baseline)
-        loss[..., tied] = mean[..., tied] - np.log(-np.expm1(-hazard) / self.width[tied])
-        mean[..., tied] += hazard * _share_survived(hazard)
-        return loss, mean[..., None, :]
+        ratio, baseline, before, within = hazards = self._hazards(margin, weight)
+        log_rate, tied = np.log(ratio) + np.log(baseline).take(self.period, axis=-1), self._tied
+        log_rate[..., tied] = np.log(-np.expm1(-within) / self.width[tied])
+        return before - self.target[0] * log_rate, self._mean(hazards)
 
     def curvature(self, mean: Array) -> Array:
         return mean
 
     def entropy(self, weight: Array) -> float:
         return np.inf
+
+    def _hazards(self, margin: Array, weight: Array) -> _Hazards:
+        ratio = bounded_exp(margin[..., 0, :])
+        baseline = self._baseline(ratio, weight.astype(ratio.dtype))
+        before = ratio * (baseline @ self.exposure)
+        return _Hazards(ratio, baseline, before, self._interval_hazard(ratio, baseline))
+
+    def _mean(self, hazards: _Hazards) -> Array:
+        mean = hazards.before.copy()
+        mean[..., self._tied] += hazards.within * _share_survived(hazards.within)
+        return mean[..., None, :]
 
     def _baseline(self, ratio: Array, weight: Array) -> Array:
         """The baseline hazard of each period, given the rows' hazard ratios."""

@@ -35,6 +35,7 @@ COLUMN_COST = 1 / 8
 
 MATCHED = "The kept features match the held-out loss of a model on all columns."
 ONLY_LUCK = "Further features gained no more than luck."
+NONE_LEFT = "No feature was left that could add anything."
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,10 @@ class Sufficient(Significant):
         sample = forward.problem.sample
         luck = math.log(len(forward.features.members)) / sample.folds.n_scored
         least, best = self._behind(walk, path), path
-        while True:
-            before = path
-            path, reason = self._grow(walk, path, 2 * luck + DECISIVE_NATS / sample.folds.n_scored)
-            if reason == self.too_little:
-                return path, reason
+        while forward.shortlist(before := path).count:
+            path, by_tol = self._grow(walk, path, 2 * luck + DECISIVE_NATS / sample.folds.n_scored)
+            if by_tol:
+                return path, self.too_little
             depth, gained = len(path.picks), path.total_gain - before.total_gain
             little = gained < MIN_PROGRESS * path.total_gain
             if little and least <= 0:
@@ -118,29 +118,30 @@ class Sufficient(Significant):
                 least, best = behind, path
             done = least <= 0 or depth - len(best.picks) >= PATIENCE
             spent = little or 2 * depth > sample.n_rows
-            if reason or (done and (spent or not self._rest_adds(walk, path, LENIENT_LEVEL))):
-                short = least > NEGLIGIBLE * best.total_gain
-                if least <= 0 or path is best or self._luck_may_help(walk, best, short):
-                    return path, reason or (MATCHED if least <= 0 else ONLY_LUCK)
-                return best, ONLY_LUCK
+            if done and (spent or not self._rest_adds(walk, path, LENIENT_LEVEL)):
+                break
+        short = least > NEGLIGIBLE * best.total_gain
+        if not (least <= 0 or path is best or self._luck_may_help(walk, best, short)):
+            path = best
+        if not forward.shortlist(path).count:
+            return path, NONE_LEFT
+        return path, MATCHED if least <= 0 else ONLY_LUCK
 
-    def _grow(self, walk: Walk, path: Path, strong: float) -> tuple[Path, str]:
+    def _grow(self, walk: Walk, path: Path, strong: float) -> tuple[Path, bool]:
         """Take the steps up to the next look, which a ``strong`` gain brings at once.
 
-        A reason comes with the path if the search cannot go on.
+        The flag says that a step fell short of ``tol``, which ends the search.
         """
         depth = max(GROWTH * len(path.picks), len(path.picks) + 2)
-        while len(path.picks) < depth:
-            if not walk.forward.shortlist(path).count:
-                return path, "No feature was left that could add anything."
+        while len(path.picks) < depth and walk.forward.shortlist(path).count:
             longer = walk.step("rest", path, AlwaysOn(walk.forward))
             gain = longer.total_gain - path.total_gain
             if self.tol and gain < self.tol:
-                return path, self.too_little
+                return path, True
             path = longer
             if gain > strong:
                 break
-        return path, ""
+        return path, False
 
     def _luck_may_help(self, walk: Walk, path: Path, short: bool = True) -> bool:
         """Whether picks that gain no more than luck are worth keeping.
