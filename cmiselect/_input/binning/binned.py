@@ -58,6 +58,10 @@ def midpoints(column: Column | None, below: Array, above: Array) -> Array:
             return below
         with np.errstate(invalid="ignore"):  # between the two infinities
             middle = below / 2 + above / 2
+            decimal = np.array([f"{value:.12g}" for value in middle.tolist()], middle.dtype)
+            # Halfway from 0.1 to 0.2 is 0.15, though the sum is rounded to just above that.
+            plain = (np.abs(decimal - middle) <= np.abs(np.spacing(middle))) & (decimal <= above)
+        middle = np.where(plain, decimal, middle)
         return np.where(middle > below, middle, above)
     low, high = (column.levels[np.searchsorted(column.level_numbers, v)] for v in (below, above))
     whole = np.int64 if low.dtype.kind in "mM" else low.dtype
@@ -94,7 +98,7 @@ def check_kind(name: str, binning: Binning, kind: str) -> None:
     if kind != binning["kind"]:
         raise ValueError(
             f"Column {name!r} held values of the kind {binning['kind']!r} in fit, "
-            f"but now holds the kind {kind!r}."
+            f"but now holds the kind {kind!r}. Give it the type that it had in fit."
         )
 
 

@@ -112,7 +112,16 @@ def read_cuts(cuts: Any, table: Table) -> dict[int, Any]:
             read[j] = thresholds = _ordered(list(given), column.kind, where)
             if len(thresholds) < len(given) or (thresholds[1:] <= thresholds[:-1]).any():
                 raise ValueError(f"{where} must rise, with no repeats or gaps; got {given!r}.")
+            if thresholds.dtype.kind == "f" and column.levels is None:
+                read[j] = _as_held(thresholds, table.matrix.column(j))
     return read
+
+
+def _as_held(cuts: Array, values: Array) -> Array:
+    """float32 holds 0.7 as a little less, and such a value must not fall below a cut at 0.7."""
+    short = np.clip(cuts, -1e38, 1e38).astype(np.float32)
+    meant = (short.astype(str).astype(float) == cuts) & np.isin(short, values)
+    return np.where(meant, np.minimum(short, cuts), cuts)
 
 
 def _by_column(option: Mapping[Any, Any], table: Table, name: str) -> dict[int, Any]:

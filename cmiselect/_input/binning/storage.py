@@ -71,7 +71,7 @@ def _cells(values: Any, rows: Array) -> list[Any]:
 
 def _number_storage(words: dict[str, Any]) -> Storage:
     """Find replacements after which a plain cast reads every word as the package did."""
-    signs = set("".join(words)) - set("0123456789eE+-")
+    signs = set("".join(words) + ".,") - set("0123456789eE+-")  # later rows may reach thousands
     for point in ".,":
         edits = [(sign, "") for sign in sorted(signs - {point})] + [(",", ".")] * (point == ",")
         table, plain = str.maketrans(dict(edits)), re.compile(NUMBER)

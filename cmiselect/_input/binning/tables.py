@@ -125,5 +125,9 @@ def _class_codes(y: Any, classes: Array, n_rows: int, rows: Array) -> Array:
     if (codes < 0).any():
         stray = values[codes.argmin()]
         found = "a missing value" if stray < 0 else repr(levels[stray])
-        raise ValueError(f"y has {found}, which is not one of the classes {classes.tolist()}.")
+        amounts = stray >= 0 and len(classes) > 2 and classes.dtype.kind in "iuf"
+        raise ValueError(
+            f"y has {found}, which is not one of the classes {classes.tolist()}."
+            + " If y holds amounts, fit with task='regression'." * bool(amounts)
+        )
     return codes

@@ -153,3 +153,15 @@ def test_the_event_sets_the_sign_of_the_evidence(mixed):
 def test_bad_option_is_named(mixed, parameters, message):
     with pytest.raises(ValueError, match=f"{next(iter(parameters))}.*{message}"):
         InfoGainSplitter(**parameters).fit(*mixed)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_value_at_a_given_cut_lies_above_it(dtype):
+    X = np.array([[0.6], [0.7], [0.8], [0.9]] * 10, dtype)
+    splitter = InfoGainSplitter(cuts={0: [0.7, 0.9]}).fit(X, [0, 1] * 20)
+    assert splitter.transform(X[:4]).ravel().tolist() == [0, 1, 1, 2]
+
+
+def test_a_midpoint_is_the_decimal_that_names_it():
+    splitter = InfoGainSplitter().fit([[0.1], [0.2]] * 50, [0, 1] * 50)
+    assert splitter.thresholds_[0].tolist() == [0.15]

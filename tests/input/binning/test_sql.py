@@ -81,3 +81,11 @@ def test_what_sql_cannot_read_is_refused(values, message):
     splitter = InfoGainSplitter().fit([[value] for value in values] * 10, [0, 1] * 10)
     with pytest.raises(ValueError, match=message):
         splitter.to_sql(TABLE)
+
+
+@each_engine
+def test_amounts_as_text_may_reach_thousands_after_fit(run):
+    X = pd.DataFrame({"x": [f"{4.25 * i:.2f}" for i in range(200)]})
+    splitter = InfoGainSplitter().fit(X, np.arange(200) > 100)
+    later = pd.DataFrame({"x": ["1,500.25", "12.50"]})
+    assert run(later, splitter.to_sql(TABLE))["x"].tolist() == [1, 0]
