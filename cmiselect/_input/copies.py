@@ -28,18 +28,22 @@ def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) 
     twin = _first_equal(keys)
     if (twin == own).all() or np.sum(twin == own) < MIN_DISTINCT_ROWS:
         return own
-    shares = np.unique(y, return_counts=True)[1] / len(y)
-    if np.sum(y != y[twin]) > MAX_MIXED_LABELS * (1 - shares @ shares) * np.sum(twin != own):
-        return own
-    key = _mix(twin.astype(float)) * 3 + _mix(y.astype(float))
-    twin = _first_equal(key if groups is None else key * 3 + _mix(groups.astype(float)))
-    if _inflation(twin, strata) < MIN_INFLATION:
+    mixed, copy = np.isin(twin, twin[y != y[twin]]), twin
+    if groups is not None:
+        copy = _first_equal(_mix(twin.astype(float)) * 3 + _mix(groups.astype(float)))
+    if _inflation(np.where(mixed, own, copy), strata) < MIN_INFLATION:
         return own
     distinct, place = np.unique(twin, return_inverse=True)
     columns = np.delete(np.arange(matrix.n_columns), identifiers)
     chance_twins = matrix.n_rows * _row_chances(matrix.take_rows(distinct), columns)[place]
-    twin = np.where(chance_twins < MAX_CHANCE_TWINS, twin, own)
-    return twin if _inflation(twin, strata) >= MIN_INFLATION else own
+    unlikely = chance_twins < MAX_CHANCE_TWINS
+    # Each repeated row counts once, so that one common row, such as all zeros, cannot decide.
+    repeated = unlikely & (np.bincount(twin, minlength=len(own)) > 1)
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    if np.sum(mixed[repeated]) > MAX_MIXED_LABELS * (1 - shares @ shares) * repeated.sum():
+        return own
+    copy = np.where(unlikely & ~mixed, copy, own)
+    return copy if _inflation(copy, strata) >= MIN_INFLATION else own
 
 
 def _inflation(twin: Array, strata: Array) -> float:

@@ -200,6 +200,12 @@ def test_oversampled_noise_is_not_selected(rng, cv):
     assert_at_most(false, 40, 0.05)
 
 
+def test_rows_of_zeros_do_not_hide_oversampling(rng):
+    X, y = rng.normal(size=(2000, 6)) * (rng.random((2000, 1)) > 0.1), np.arange(2000) < 150
+    rows = np.append(np.arange(2000), rng.integers(150, size=1700))
+    assert cmi(X[rows], y[rows]).value < 0.02
+
+
 @pytest.mark.parametrize("columns", [3, 8])
 @pytest.mark.parametrize("flips", [0, 0.1])
 def test_rows_that_repeat_by_nature_all_count(rng, columns, flips):
