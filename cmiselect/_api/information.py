@@ -156,6 +156,8 @@ def conditional_mutual_info(
         problem = make_problem(rows, estimator, loss)
         old += problem.sample.stratum_means(old, new)
         before, after = mapper(problem)(Problem.refit, [(old,), (old + new,)])
+        if problem.has_lost(before, after):
+            after = problem.update(before, new, trees=False)
         gain, found = problem.gain(before, after), pvalue(problem, before, new)
     warn_of_order(problem, before, new, stacklevel=3)
     pointwise = np.append(gain.pointwise, np.nan)[rows.place] / size

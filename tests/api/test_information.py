@@ -131,3 +131,9 @@ def test_bad_arguments(numbers, arguments, message):
     X, y = numbers
     with pytest.raises(ValueError, match=message):
         cmi(X[:, 0], y, **arguments)
+
+
+def test_a_proxy_given_many_flags_is_not_plainly_negative(rng):
+    level = rng.integers(100, size=2000)
+    proxy, y = rng.normal(size=100)[level] + rng.normal(size=(2, 2000))
+    assert abs(cmi(proxy, y, np.eye(100)[level]).value) < 0.005

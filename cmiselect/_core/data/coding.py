@@ -19,6 +19,8 @@ TREE_LEVEL_ROWS = 5
 LEADING_LEVELS = 4
 # Curves are looked up at this many points of a column's range: too fine a grid to matter.
 KNOTS = 1024
+# A two-way table has this many bins of a number, or its values if they are at most twice as many.
+COARSE_BINS = 8
 # A number's curves are its square and some cosines.
 N_CURVES = 7
 # The square stops growing at this many standard deviations.
@@ -56,6 +58,10 @@ class Coded(Protocol):
     @property
     def code(self) -> Array:
         """The bin or the level; NaN if missing."""
+
+    @property
+    def coarse(self) -> Array:
+        """One of a few bins or levels, as a small integer. Gaps have their own."""
 
     @property
     def linear(self) -> Array:
@@ -98,6 +104,10 @@ class CodedCategory:
     def code(self) -> Array:
         last = np.clip(np.sum(self.count >= TREE_LEVEL_ROWS), MAX_FLAGS, TREE_LEVELS - 1)
         return np.minimum(self.levels, last).astype(np.float32)
+
+    @cached_property
+    def coarse(self) -> Array:
+        return np.minimum(self.levels, MAX_FLAGS).astype(np.int16)
 
     @property
     def linear(self) -> Array:
@@ -162,6 +172,12 @@ class CodedNumber:
     @property
     def code(self) -> Array:
         return self.table[0].take(self.knot)
+
+    @cached_property
+    def coarse(self) -> Array:
+        count = np.nanmax(self.table[0], initial=0) + 1
+        bins = self.table[0] * (COARSE_BINS / count if count > 2 * COARSE_BINS else 1)
+        return np.nan_to_num(bins + 1).astype(np.int16).take(self.knot)
 
     @property
     def curves(self) -> Array:

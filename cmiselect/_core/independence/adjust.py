@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from cmiselect._core.data.coding import Coded, cosines
+from cmiselect._core.data.crossings import strongest_crossing
 from cmiselect._core.data.dependence import View
 from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.operators import Between
 from cmiselect._core.independence.neighbours import Neighbours
 from cmiselect._core.projection import Span
 
@@ -44,6 +46,12 @@ class Adjuster:
         room = n_rows // ROWS_PER_TERM - len(self.span)
         self.span = self.span.extended(self.transform(linear.curves(bent, room)))
         self.predicted = transformed[0] - self.span.outside(transformed)[0]
+        left = transformed - self.predicted
+        if found := strongest_crossing(self.given, [], left * weight, weight**2):
+            means = Between(found.cells)(left)
+            self.relevance[found.pair] += np.sum(means**2)
+            self.span = self.span.extended(self.transform(means))
+            self.predicted = transformed[0] - self.span.outside(transformed)[0]
         freedom = max(1 - len(self.span) / n_rows, 0.1) ** 2
         total = np.cov(transformed[0], aweights=weight, ddof=0) * weight.sum()
         left = (transformed[0] - self.predicted) ** 2 @ weight

@@ -52,6 +52,8 @@ class Families:
             if column.levels is not None and column.levels.max() >= MAX_FLAGS:
                 terms = self._adjusted(lambda c: _others_residuals(c, sums), [i])
                 yield Family(TRENDS / len(self.new), terms, inflation=2.0)
+                terms = self._adjusted(lambda c: _outlying_level(c, sums), [i])
+                yield Family(BINS / len(self.new), terms, rivals=column.levels.max() + 1)
         if self.linear:
             yield from self.smooth()
             return
@@ -124,6 +126,15 @@ def _others_residuals(column: Coded, sums: ResidualSums) -> Array:
         cell = Between(np.unique(cells, return_inverse=True)[1])
         own = cell(own) * cell.count[cell.levels].astype(np.float32)
     return (total - own) / np.sqrt(count)
+
+
+def _outlying_level(column: Coded, sums: ResidualSums) -> Array:
+    """The flag of the level with the largest score statistic."""
+    assert column.levels is not None
+    totals = np.array([np.bincount(column.levels, own) for own in sums.residual])
+    variance = np.bincount(column.levels, sums.curvature) + sums.curvature.mean()
+    best = np.argmax(np.sum(totals**2 / sums.size, axis=0) / (variance + 1e-30))
+    return (column.levels == best).astype(np.float32)[None]
 
 
 def _pair_products(a: Coded, b: Coded, _: Coded) -> Array:

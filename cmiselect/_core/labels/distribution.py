@@ -6,8 +6,9 @@ correction to the chances of their quantile bins. A value's probability is the m
 interval of ranks. Where single values hold much of that mass, as zeros and small counts do, the
 location is followed by a correction to the chances of the label's own bins.
 
-A tied value stands for an interval of a latent normal score. Where a layer needs a point, one is
-drawn in that interval, as for randomised quantile residuals (Dunn and Smyth 1996).
+A value stands for an interval of a latent normal score. Where a layer needs a point, one is drawn
+in that interval, as for randomised quantile residuals (Dunn and Smyth 1996). By Jensen's
+inequality, the loss at such a point cannot flatter the model.
 """
 
 from collections.abc import Iterator, Mapping
@@ -33,9 +34,9 @@ MIN_BIN_ROWS = 20
 MIN_SCALE = 0.02
 # Residuals are winsorised at this many standard deviations for the location and the scale.
 WINSOR = 3.0
-# A label has atoms if the model gives its rows' own values this chance on average.
+# A label has atoms if the model gives its rows' own, tied values this chance on average.
 ATOMS = 0.02
-# No user's data is likely to come from this seed, and so to predict the points of tied rows.
+# No user's data is likely to come from this seed, and so to predict the rows' points.
 JITTER_SEED = 0x9E3779B97F4A7C15
 
 
@@ -47,7 +48,8 @@ class Distribution(SquaredError):
     interval: Array  # (2, rows): the normal scores of the ends of each row's ranks
     mass: Array  # the share of the rows that have each row's value
     edges: Array  # the normal scores between the bins
-    jitter: Array  # how far through its interval a row's point lies: a half if it has no tie
+    tied: Array  # whether other rows have a row's value
+    jitter: Array  # how far through its interval a row's point lies
 
     @classmethod
     def of(cls, y: Array, weight: Array) -> Distribution:
@@ -61,13 +63,13 @@ class Distribution(SquaredError):
         middle = -np.diff(density) / mass  # the mean of a normal variable in each interval
         interval = np.array([scores[:-1], scores[1:]])
         edges = scores[_bin_edges(ends, np.append(0, np.cumsum(count)))]
-        jitter = np.where(count[value] > 1, np.random.default_rng(JITTER_SEED).random(len(y)), 0.5)
-        own = {"interval": interval[:, value], "mass": mass[value], "jitter": jitter}
-        return cls(middle[value], edges=edges, **own)
+        jitter = np.random.default_rng(JITTER_SEED).random(len(y))
+        own = {"interval": interval[:, value], "mass": mass[value], "tied": count[value] > 1}
+        return cls(middle[value], edges=edges, jitter=jitter, **own)
 
     def take(self, rows: Array) -> Self:
-        own = {name: getattr(self, name)[..., rows] for name in ("y", "interval", "mass", "jitter")}
-        return replace(self, **own)
+        names = "y", "interval", "mass", "tied", "jitter"
+        return replace(self, **{name: getattr(self, name)[..., rows] for name in names})
 
     entropy = Label.entropy
 
@@ -82,12 +84,12 @@ class Distribution(SquaredError):
         latent_scale = scale / _root_mean_square(self.target[0], weight)
         low, high = normal.cdf((self.interval - location) / latent_scale)
         regress, layers = regress.with_index(location), {}
-        if np.average(high - low, weights=weight) > ATOMS:  # bins of the label itself do it all
+        tied = np.flatnonzero(self.tied)
+        if (high - low)[tied] @ weight[tied] > ATOMS * weight.sum():  # its own bins do it all
             name, bins = "atoms", np.searchsorted(self.edges, self.y)
             edges = self.edges[:, None].astype(np.float32)
             shares, cdf = ndtr(self.edges), normal.cdf((edges - location) / latent_scale)
         else:
-            tied = np.flatnonzero(self.jitter != 0.5)
             drawn = latent_scale[tied] * ndtri(self._points(low, high)[tied].clip(1e-12, 1 - 1e-12))
             residual[tied] = np.clip(drawn, *(self.interval[:, tied] - location[tied]))
             scale = _root_mean_square(residual, weight) * np.ones_like(location)

@@ -99,7 +99,19 @@ class Problem:
         ]
         if all(a is b for a, b in zip(margins, fit.margins, strict=True)):  # constants and copies
             return replace(fit, columns=fit.columns + new)
-        return self.assess(fit.columns + new, margins, fit)
+        moved = self.assess(fit.columns + new, margins, fit)
+        if not self.has_lost(fit, moved):
+            return moved
+        # Better margins may suit a label's further layers worse. The earlier losses then stand.
+        pairs = zip(moved.held_out, fit.held_out, strict=True)
+        return replace(moved, held_out=tuple(replace(new, loss=old.loss) for new, old in pairs))
+
+    def has_lost(self, before: CrossFit, after: CrossFit) -> bool:
+        """Whether the built-in model did plainly worse with more columns, which it could ignore."""
+        if not self.model.runs or self.mean_loss(after) <= self.mean_loss(before):
+            return False
+        gain = self.gain(before, after)
+        return gain.value < -2 * gain.se
 
     def assess(
         self, columns: Columns, margins: list[Array], last: CrossFit | None = None

@@ -39,7 +39,7 @@ def fit_smooth(
         penalty = np.concatenate([plain, full])
     margins = _fit_to_the_noise(np.vstack(terms), penalty, label, weight, start)
     levels = [c.levels for c in new if c.levels is not None and c.levels.max() >= MAX_FLAGS]
-    effects = [_random_effects(levels, label, weight, margins[-1])] if levels else []
+    effects = [random_effects(levels, label, weight, margins[-1])] if levels else []
     return [*(margins - start), *effects]
 
 
@@ -104,7 +104,7 @@ def _rank_by_strength(coded: list[Coded], label: Label, weight: Array) -> Array:
     return np.argsort(np.argsort(-np.array(strength).T, axis=1, kind="stable"), axis=1)
 
 
-def _random_effects(categories: list[Array], label: Label, weight: Array, start: Array) -> Array:
+def random_effects(categories: list[Array], label: Label, weight: Array, start: Array) -> Array:
     """A shrunken Newton step for each level, with the effects' variance found by moments."""
     margins = start.copy()
     for levels in categories:

@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
+from cmiselect._core.data.coding import Coded
+from cmiselect._core.data.crossings import strongest_crossing
 from cmiselect._core.data.folds import Folds
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.data.sample import Columns, Sample
 from cmiselect._core.labels.base import Label
 from cmiselect._core.models.booster import boosting_jobs, joined, tree_input
-from cmiselect._core.models.smooth import fit_smooth
+from cmiselect._core.models.smooth import fit_smooth, random_effects
 from cmiselect._core.runtime.threads import thread_map
 
 # An update sees this many of the first and of the last columns that the margins already use.
 CONTEXT = 5
+# A fit adds at most this many two-way tables.
+MAX_CROSSINGS = 4
 # Newton's method finds the weights. It stops when a step gains less than this many nats.
 MAX_STEPS, TOLERANCE = 8, 0.1
 # A step that overshoots is tried again at these shares of its length.
@@ -58,7 +62,22 @@ class Stack:
             jobs += boosting_jobs(tree_input(context + fresh), label, folds, start)
         changes, *batches = thread_map(call, jobs)
         changes += [joined(batches)] if batches else []
-        return stacked(changes, label, folds, start if context else None)
+        margins = stacked(changes, label, folds, start if context else None)
+        return _with_crossings(fresh, context, label, folds, margins) if curved else margins
+
+
+def _with_crossings(
+    new: list[Coded], old: list[Coded], label: Label, folds: Folds, margins: Array
+) -> Array:
+    """Add random effects for the cells of two-way tables, while the residuals show any."""
+    weight = folds.scored_weight.astype(np.float32)
+    for _ in range(min(len(new), MAX_CROSSINGS)):
+        gradient, curvature = label.derivatives(folds.per_row(folds.held_out(margins)), weight)
+        if not (found := strongest_crossing(new, old, gradient, curvature.mean(axis=0) * weight)):
+            break
+        effects = random_effects([found.cells], label, folds.train_weight, margins)
+        margins = stacked([effects], label, folds, margins)
+    return margins
 
 
 def first_and_last(columns: Columns, count: int) -> Columns:

@@ -63,3 +63,10 @@ def test_a_category_of_pairs_shows_their_effect(rng):
     result = cmi(pd.Categorical(pair), rng.normal(size=1000)[pair] + rng.normal(size=2000))
     assert result.pvalue < 1e-10
     assert result.value > 0.08
+
+
+def test_one_outlying_level_among_many_is_found(rng):
+    level = rng.integers(100, size=(20, 2000))
+    labels = rng.normal(size=level.shape) + 3 * (level == 7)
+    found = [cmi(pd.Categorical(x), y).pvalue for x, y in zip(level, labels, strict=True)]
+    assert np.sum(np.less(found, 1e-3)) >= 15

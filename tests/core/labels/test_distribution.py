@@ -159,3 +159,17 @@ def test_an_ordered_category_uses_its_order(rng, names):
 def test_a_loss_that_does_not_fit_the_label_is_refused(rng, parameters, message):
     with pytest.raises(ValueError, match=message):
         cmi(*rng.normal(size=(2, 100)), **parameters)
+
+
+def test_a_nearly_exact_label_without_ties_keeps_its_heavy_tails(rng):
+    draws, noise = rng.normal(size=(12, 300)), stats.t(2, scale=0.03)
+    truth = stats.norm.entropy() - noise.entropy()
+    found = [cmi(x, x + noise.rvs(300, random_state=rng)).value for x in draws]
+    assert np.mean(found) > truth - 0.42
+
+
+def test_no_pick_plainly_loses_information(rng):
+    y, noise = rng.normal(size=1500), rng.normal(size=(1500, 4))
+    folded = np.abs(y) + 0.02 * rng.normal(size=1500)
+    path = CMISelector(5).fit(np.column_stack([folded, y[:, None] + 2 * noise]), y).path_
+    assert (path["gain"] >= -2 * path["gain_se"]).all()

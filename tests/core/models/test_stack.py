@@ -47,6 +47,6 @@ def test_random_effects_shrink_as_the_best_linear_predictor_does(rng):
     problem = problem_of(level[:, None].astype(float), y, 0)
     label, folds = problem.outputs[0].label, problem.sample.folds
     start = prior_margins(label, folds)
-    effects = smooth._random_effects([level], label, folds.train_weight, start)
+    effects = smooth.random_effects([level], label, folds.train_weight, start)
     means = np.bincount(level, (label.target[0] - start[0, 0]) * folds.train[0]) / 4
     np.testing.assert_allclose(effects[0, 0, ::6], 0.8 * means, rtol=0.05, atol=1e-4)
