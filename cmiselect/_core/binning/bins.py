@@ -53,25 +53,37 @@ class Search:
 
     def _bin_batch(self, batch: list[int]) -> Steps[dict[int, Bins]]:
         grouped, criterion = self.matrix.categorical[batch], self.criterion
-        level, ranks = np.full(len(batch), significance.FIRST_LEVEL), {}
+        judge, categories = self.limits.judge(criterion), {}
+        level = np.full(len(batch), significance.FIRST_LEVEL)
         if grouped[0] or batch[0] in self.hidden:
             columns = [self._visible(j) for j in batch]
             for i in np.flatnonzero(grouped):
-                levels = Levels.of(columns[i], criterion)
+                levels = Levels.of(columns[i], judge)
                 level[i] = significance.LOOSEST_LEVEL if levels.differ else 0
-                ranks[batch[i]] = rank = yield from levels.ranks(criterion)
-                columns[i] = look_up(columns[i], rank, np.nan)
+                rank = yield from levels.ranks(judge)
+                categories[batch[i]], columns[i] = (levels, rank), look_up(columns[i], rank, np.nan)
             runs = sort_dense(columns)
         else:
             runs = self.matrix.sort(np.array(batch))
         yield
         level[~grouped & identifiers(runs, criterion)] = significance.STRICT_LEVEL
-        trends = [() if j in ranks else self.trends.get(j, ()) for j in batch]
+        trends = [() if j in categories else self.trends.get(j, ()) for j in batch]
         found = yield from bin_runs(runs, criterion, self.limits, grouped, level, trends)
         return {
-            j: _by_level(bins, ranks[j]) if j in ranks else bins
+            j: self._by_level(bins, *categories[j]) if j in categories else bins
             for j, bins in zip(batch, found, strict=True)
         }
+
+    def _by_level(self, bins: Bins, levels: Levels, rank: Array) -> Bins:
+        """Bins of ranks as bins of levels. Of many levels, the default keeps credible cuts only."""
+        cuts = bins.above
+        if self.limits.stopping == "auto" and levels.like_identifier and len(cuts):
+            starts = levels.credible_starts(rank, cuts, self.criterion.robust)
+            sums = np.add.reduceat(bins.sums, [*starts, len(cuts) + 1], axis=1)
+            bins = replace(bins, sums=sums, gain=self.criterion.partition_gain(sums))
+            cuts = cuts[starts[1:] - 1]
+        level_bins = np.where(rank >= 0, np.searchsorted(cuts, rank, side="right"), -1)
+        return replace(bins, below=cuts[:0], above=cuts[:0], level_bins=level_bins)
 
     def _visible(self, j: int) -> Array:
         values = self.matrix.column(j)
@@ -111,7 +123,9 @@ def bin_runs(
     trends: list[tuple[int, ...]],
 ) -> Steps[list[Bins]]:
     """The bins of sorted columns, given the level of each one's first test and its trends."""
-    tally = criterion.tally(runs)
+    tally, judge = criterion.tally(runs), limits.judge(criterion)
+    judged = tally if judge is criterion else judge.tally(runs)
+    squares = criterion.squares and criterion.squares.tally(runs)
     yield
     # A point lies before a run. A sparse column with no zeros has an empty run, which is skipped.
     filled = np.flatnonzero(np.append(runs.count > 0, True))
@@ -122,7 +136,8 @@ def bin_runs(
     free = ~grouped & np.array([not signs for signs in trends])
     frequent = np.searchsorted(points, _frequent_runs(runs, criterion.copies, free))
     spans = Spans(
-        lambda i: tally(points[i]),
+        lambda i: judged(points[i]),
+        squares and (lambda i: squares(points[i])),
         lambda i: np.searchsorted(filled, points[i]),
         first[:-1],
         stop,
@@ -130,7 +145,7 @@ def bin_runs(
         level,
         frequent,
     )
-    cuts = yield from find_cuts(spans, criterion, limits)
+    cuts = yield from find_cuts(spans, judge, limits)
 
     sums = np.diff(tally(points[np.sort(np.concatenate([first, cuts, stop]))]), axis=1)
     n_cuts = np.diff(np.searchsorted(cuts, first))
@@ -184,8 +199,3 @@ def _monotone_points(
         keep[low:high] = False
         keep[low + fits[-1 if costs[-1] < costs[0] - 1e-9 else 0]] = True
     return points[keep]
-
-
-def _by_level(bins: Bins, rank: Array) -> Bins:
-    level_bins = np.where(rank >= 0, np.searchsorted(bins.above, rank, side="right"), -1)
-    return replace(bins, below=bins.below[:0], above=bins.above[:0], level_bins=level_bins)

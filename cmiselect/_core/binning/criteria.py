@@ -6,6 +6,7 @@ rows are added, which is what lets the search rule out whole ranges of cuts.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -20,6 +21,8 @@ G_PER_BIT = 2 * np.log(2)
 # A part's squared error is raised by this much of the target's variance, so that a few equal
 # values do not have an entropy of minus infinity.
 VARIANCE_FLOOR = 0.1
+# Tails are heavy from this kurtosis on, which is a little above the exponential distribution's.
+HEAVY_TAILS = 12
 # Chance raises the mean of G by about this factor at most, however thin a table's cells are.
 MOST_INFLATION = 1.2
 # Up to this many classes, each gets a running sum over all rows, which is quickest to look up.
@@ -32,8 +35,14 @@ class Criterion(ABC):
     weight: Array  # in rows' worth of evidence
     copies: Array  # the rows that each row stands for: its weight if that is a count, and else 1
     unit = 1.0  # the user's weight in one row's worth of evidence
+    squares: Criterion | None = None  # tallies the squares of relative weights, on their scale
     total: Array  # the sums over all rows
     label_scale = (0.0, 1.0)  # the centre and scale that a continuous label was standardised by
+
+    @property
+    def robust(self) -> Criterion:
+        """The criterion by which cuts are best found and tested."""
+        return self
 
     @abstractmethod
     def size(self, sums: Array) -> Array:
@@ -42,6 +51,10 @@ class Criterion(ABC):
     @abstractmethod
     def cost(self, sums: Array) -> Array:
         """The weight x entropy of each set."""
+
+    @abstractmethod
+    def cross_cost(self, fitted: Array, sums: Array) -> Array:
+        """The cost of each set under the distribution that other, ``fitted`` sums give."""
 
     @abstractmethod
     def response(self, sums: Array) -> Array:
@@ -62,6 +75,10 @@ class Criterion(ABC):
     @abstractmethod
     def statistic(self, whole: Array, left: Array) -> Array:
         """The likelihood ratio statistic G of a cut, corrected to be about chi-squared."""
+
+    @abstractmethod
+    def pearson(self, whole: Array, sums: Array) -> Array:
+        """Each set's squared standard errors from the mean label, per degree of freedom."""
 
     @abstractmethod
     def table_pvalue(self, sums: Array) -> float:
@@ -119,6 +136,10 @@ class ClassEntropy(Criterion):
     def cost(self, sums: Array) -> Array:
         return _x_log_x(self.size(sums)) - _x_log_x(sums).sum(axis=0)
 
+    def cross_cost(self, fitted: Array, sums: Array) -> Array:
+        smoothed = np.maximum(fitted, 0) + self.total[:, None] / self.total.sum()
+        return -np.sum(sums * _log(smoothed / self.size(smoothed)), axis=0)
+
     def response(self, sums: Array) -> Array:
         shares = sums / np.maximum(self.size(sums), TINY)
         return shares[1:] if len(shares) == 2 else shares
@@ -137,6 +158,10 @@ class ClassEntropy(Criterion):
     def statistic(self, whole: Array, left: Array) -> Array:
         sides = np.array([self.size(left), self.size(whole - left)])
         return G_PER_BIT * self.gain(whole, left) / self._inflation(whole, sides)
+
+    def pearson(self, whole: Array, sums: Array) -> Array:
+        expected = whole * self.size(sums) / self.size(whole)
+        return np.sum((sums - expected) ** 2 / (expected + 1e-12), axis=0) / self.degrees(whole)
 
     def table_pvalue(self, sums: Array) -> float:
         whole, sizes = sums.sum(axis=1, keepdims=True), self.size(sums)[:, None]
@@ -212,10 +237,21 @@ class GaussianEntropy(Criterion):
         centre = np.average(unit, weights=weight)
         spread = np.sqrt(np.average((unit - centre) ** 2, weights=weight))
         self.label_scale = float(rough.centre + centre * rough.unit), float(spread * rough.unit)
-        self.weight = weight
+        self.weight, self._y = weight, (unit - centre) / spread
         self._moments = np.zeros((5, len(y) + 1))
-        self._moments[:, :-1] = np.vander((unit - centre) / spread, 5, increasing=True).T * weight
+        self._moments[:, :-1] = np.vander(self._y, 5, increasing=True).T * weight
         self.total = self._moments.sum(axis=1)
+
+    @cached_property
+    def robust(self) -> Criterion:
+        """Heavy tails are drawn in by the inverse hyperbolic sine, which is a log far out."""
+        if _kurtosis(self.total) < HEAVY_TAILS:
+            return self
+        distance = self._y - _median(self._y, self.weight)
+        scale = _median(np.abs(distance), self.weight * (distance != 0))
+        tamed = GaussianEntropy(np.arcsinh(distance / scale), self.weight)
+        tamed.copies = self.copies
+        return tamed
 
     def size(self, sums: Array) -> Array:
         return sums[0]
@@ -224,6 +260,11 @@ class GaussianEntropy(Criterion):
         # The constant is the least for which adding rows never lowers the cost.
         constant = np.e * self.total[0] / VARIANCE_FLOOR
         return 0.5 * np.maximum(sums[0], 0) * np.log2(constant * floored_variance(sums))
+
+    def cross_cost(self, fitted: Array, sums: Array) -> Array:
+        """Only the mean is fitted, and the variance is that of all rows."""
+        mean = self.response(fitted)[0]
+        return (sums[2] - 2 * mean * sums[1] + mean**2 * sums[0]) / G_PER_BIT
 
     def response(self, sums: Array) -> Array:
         return sums[1:2] / np.maximum(sums[0], 1e-9)
@@ -248,6 +289,10 @@ class GaussianEntropy(Criterion):
         smaller = np.minimum(n_left, n_right).clip(min=1)
         inflation = 1 + np.maximum(_kurtosis(whole) - 3, 0) / (2 * smaller)
         return np.minimum(g, _score_statistic(whole, left)) / inflation
+
+    def pearson(self, whole: Array, sums: Array) -> Array:
+        distance = (self.response(sums) - self.response(whole))[0]
+        return sums[0] * distance**2 / floored_variance(whole)
 
     def table_pvalue(self, sums: Array) -> float:
         """The F test of the analysis of variance, since levels are grouped by their means.
@@ -289,6 +334,9 @@ def make_criterion(y: Array, weight: Array, n_classes: int) -> Criterion:
         weight = weight / unit
     criterion = ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)
     criterion.copies, criterion.unit = copies, unit
+    if copies is not weight:
+        squares = weight**2 * (weight.sum() / (weight @ weight))
+        criterion.squares = ClassEntropy(np.zeros(len(y), int), squares, 1)
     return criterion
 
 
@@ -319,6 +367,10 @@ def _score_statistic(whole: Array, left: Array) -> Array:
     spread = np.maximum(fourth - variance**2 - third**2 / variance, VARIANCE_FLOOR * variance**2)
     rows = np.maximum(left[0] * (size - left[0]) / size, 1e-9)
     return (first**2 / variance + second**2 / spread) / rows
+
+
+def _median(values: Array, weight: Array) -> Array:
+    return np.quantile(values, 0.5, weights=weight, method="inverted_cdf")
 
 
 def _kurtosis(moments: Array) -> Array:

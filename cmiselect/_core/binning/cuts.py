@@ -23,18 +23,34 @@ class Limits:
     min_leaf: float = 1
     min_gain: float = 0.0
 
+    def judge(self, criterion: Criterion) -> Criterion:
+        """The criterion that chooses the cuts."""
+        return criterion.robust if self.stopping == "auto" else criterion
+
 
 @dataclass(frozen=True)
 class Spans:
     """The points of each column, and what the stopping rules need to know about it."""
 
     before: Tally
+    squares: Tally | None  # of the squared weights, if those are relative, on the same scale
     values_before: Callable[[Array], Array]  # how many distinct values lie before some points
     low: Array
     high: Array
     grouped: Array  # whether its runs are levels of a category
     level: Array  # the significance level for its first cut
     frequent: Array  # of all columns, the points just before a frequent value, rising
+
+    def design_effect(self, parts: Parts, part: Array, low: Array, high: Array) -> Array | float:
+        """How far heavy rows inflate G, where a range is compared with the rest of its part."""
+        if self.squares is None:
+            return 1.0
+        own = parts.criterion.size(self.before(high) - self.before(low))
+        ends = (low, high, parts.low[part], parts.high[part])
+        a, b, first, last = (self.squares(end)[0] for end in ends)
+        rest = parts.size[part] - own
+        inside, outside = (b - a) / (own + 1e-12), (last - first - b + a) / (rest + 1e-12)
+        return np.maximum((inside * rest + outside * own) / parts.size[part], 1)
 
 
 def find_cuts(spans: Spans, criterion: Criterion, limits: Limits) -> Steps[Array]:
@@ -119,6 +135,7 @@ def _tested_cuts(
     def test(cut: Array) -> tuple[Array, Array, Array]:
         left = parts.left_of(cut)
         g, n_left = np.maximum(criterion.statistic(whole, left), 0), criterion.size(left)
+        g /= spans.design_effect(parts, np.arange(len(cut)), parts.low, np.maximum(cut, parts.low))
         tests = significance.cut_tests(g, degrees, runs - 1, margin)
         pvalue = tests * chdtrc(degrees, g)
         pvalue[grouped] = significance.grouping_pvalue(g[grouped], degrees[grouped], runs[grouped])
@@ -140,7 +157,7 @@ def _tested_cuts(
     end, gain = cut.copy(), criterion.gain(whole, parts.left_of(cut))
     if len(spans.frequent) == 0:
         return cut, end, gain
-    part, point, spike_strength, spike_gain = _spikes(parts, spans.frequent, twice, limits)
+    part, point, spike_strength, spike_gain = _spikes(parts, spans, twice, limits)
     wins = ~passes[part] | (spike_strength > strength[part])
     part, point = part[wins], point[wins]
     cut[part] = np.where(point > parts.low[part], point, point + 1)
@@ -163,14 +180,14 @@ def _on_trend(criterion: Criterion, below: Array, left: Array, right: Array, abo
 
 
 def _spikes(
-    parts: Parts, frequent: Array, twice: Array, limits: Limits
+    parts: Parts, spans: Spans, twice: Array, limits: Limits
 ) -> tuple[Array, Array, Array, Array]:
     """The frequent value that differs most from the rest of its part, where that is significant.
 
     Returns the parts, the points before the values, their G less a penalty for the number
     tested, and their gains. A value inside a part takes two cuts, which ``twice`` must allow.
     """
-    criterion = parts.criterion
+    criterion, frequent = parts.criterion, spans.frequent
     first, stop = np.searchsorted(frequent, [parts.low, parts.high])
     count = np.where(parts.high - parts.low > 2, stop - first, 0)
     part = np.repeat(np.arange(len(count)), count)
@@ -178,6 +195,7 @@ def _spikes(
     whole, below = parts.whole[:, part], parts.before(point)
     own, left = parts.before(point + 1) - below, below - parts.start[:, part]
     g, gain = np.maximum(criterion.statistic(whole, own), 0), criterion.gain(whole, own)
+    g /= spans.design_effect(parts, part, point, point + 1)
     at_low, at_high = point == parts.low[part], point + 1 == parts.high[part]
     left_fits, own_fits, right_fits = (
         criterion.size(sums) >= limits.min_leaf * (1 - 1e-9)

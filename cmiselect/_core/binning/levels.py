@@ -11,6 +11,8 @@ from cmiselect._core.data.matrix import Array
 
 # Among over `MANY_LEVELS` levels, those with fewer than `RARE_LEVEL_ROWS` rows are pooled.
 MANY_LEVELS, RARE_LEVEL_ROWS = 32, 5
+# The most standard errors by which a level is drawn toward the others.
+MOST_SHRINKAGE = 3
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,39 @@ class Levels:
         """The rank of each level's group, with like ones as neighbours; -1 if it has no rows."""
         order = yield from _arrange(self.sums[:, :-1], criterion)
         return np.append(np.argsort(order), -1)[self.group]
+
+    def credible_starts(self, rank: Array, cuts: Array, criterion: Criterion) -> Array:
+        """The bins that begin the merged bins whose labels should predict new rows best.
+
+        Small levels are grouped by their luck, so that a bin without events may be no safer than
+        the next. Each grouping is therefore scored on what its levels can be expected to hold.
+        """
+        order = np.empty(self.sums.shape[1] - 1, int)
+        order[rank[rank >= 0]] = self.group[rank >= 0]
+        ends = np.concatenate([[0], cuts, [len(order)]]).astype(int)
+        seen, expected = (
+            np.cumsum(np.pad(sums, [(0, 0), (1, 0)]), axis=1)[:, ends]
+            for sums in (self.sums[:, order], _shrunk(self.sums[:, order], criterion))
+        )
+        least, starts = [0.0], [np.empty(0, int)]
+        for end in range(1, len(ends)):
+            merged = (sums[:, [end]] - sums[:, :end] for sums in (seen, expected))
+            start = int(np.argmin(costs := least + criterion.cross_cost(*merged)))
+            least.append(costs[start])
+            starts.append(np.append(starts[start], start))
+        return starts[-1]
+
+
+def _shrunk(sums: Array, criterion: Criterion) -> Array:
+    """Each set's sums, drawn toward those of all by its credibility (Bühlmann 1967).
+
+    No set moves more than a few standard errors (Efron and Morris 1972).
+    """
+    whole, size = sums.sum(axis=1, keepdims=True), criterion.size(sums)
+    z_squared = criterion.pearson(whole, sums)
+    spread = max(np.sum(z_squared - 1), 0) / size.sum()
+    shrinkage = np.minimum(1 / (1 + spread * size), MOST_SHRINKAGE / np.sqrt(z_squared + 1e-9))
+    return sums + shrinkage * (whole * size / size.sum() - sums)
 
 
 def look_up(codes: Array, values: Array, gap: float) -> Array:

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from cmiselect import InfoGainSplitter
 from cmiselect._core.binning.significance import cut_tests
+from tests.rates import assert_at_most
 
 LABELS = {
     "even": lambda rng, n: rng.integers(2, size=n),
@@ -158,3 +159,25 @@ def test_limits_hold_and_whole_weights_are_repeated_rows(seed, classes, limits):
     )
     least = min(splitter.binning_table(j)["count"].min() for j in range(4))
     assert least >= limits.get("min_samples_leaf", 1) - 1e-6
+
+
+@pytest.mark.parametrize("law", ["outlier", "cauchy", "claims"])
+def test_wild_labels_hide_no_step(rng, law):
+    x, noise = rng.random(20_000), rng.normal(size=20_000)
+    y = {
+        "outlier": np.append(1e4, (noise + (x > 0.5))[1:]),
+        "cauchy": rng.standard_cauchy(20_000) + 2 * (x > 0.5),
+        "claims": (rng.random(20_000) < 0.05 + 0.1 * (x > 0.5)) * np.exp(2 * noise),
+    }[law]
+    splitter = InfoGainSplitter().fit(x[:, None], y)
+    table, code = splitter.binning_table(0), splitter.transform(x[:, None])[:, 0].astype(int)
+    assert np.abs(splitter.thresholds_[0] - 0.5).min() < 0.01
+    np.testing.assert_allclose(table["mean"], np.bincount(code, y) / np.bincount(code), atol=1e-6)
+
+
+def test_weights_that_follow_the_column_do_not_get_noise_cut(rng):
+    cut = 0
+    for x in rng.normal(size=(60, 5000)):
+        splitter = InfoGainSplitter().fit(x[:, None], rng.random(5000) < 0.3, np.exp(x))
+        cut += splitter.n_bins_[0] > 1
+    assert_at_most(cut, 60, 0.11)
