@@ -39,10 +39,16 @@ class Target:
 
     @property
     def strata(self) -> Array:
-        """Classes numbered by their first row, so that how they are spelled changes nothing."""
+        """Classes numbered by their first row, so that how they are spelled changes nothing.
+
+        Amounts have two strata if most rows share one value, as with claims among zeros.
+        """
         if self.event is not None:
             return self.event
-        return np.zeros(len(self.y), int) if self.classes is None else _by_first_row(self.y)
+        if self.classes is not None:
+            return _by_first_row(self.y)
+        unusual = self.y != np.partition(self.y, len(self.y) // 2)[len(self.y) // 2]
+        return (unusual & (unusual.mean() < 0.5)).astype(int)
 
     @property
     def task(self) -> str:

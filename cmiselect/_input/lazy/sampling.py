@@ -11,6 +11,7 @@ import narwhals as nw
 import numpy as np
 
 from cmiselect._core.data.matrix import Array
+from cmiselect._core.data.sampling import HEAVY
 from cmiselect._input.lazy.base import ROW, Engine, Query
 from cmiselect._input.lazy.strata import STRATUM, Strata, allocate, at_least
 
@@ -20,9 +21,9 @@ MIN_CLUSTERS = 100
 BLOCK_ROWS = 200
 
 _PRIME = 2**31 - 1
-_GROUP, _CLUSTER, _SIZE, _FIRST, _LAST, _RANDOM, _WHOLE, _THINNED = (
+_GROUP, _CLUSTER, _SIZE, _FIRST, _LAST, _RANDOM, _WHOLE, _THINNED, _ODDS = (
     f"_cmiselect_{name}"
-    for name in ("group", "cluster", "size", "first", "last", "random", "whole", "thinned")
+    for name in ("group", "cluster", "size", "first", "last", "random", "whole", "thinned", "odds")
 )
 
 
@@ -54,8 +55,10 @@ class Sampler:
         chances = allocate(strata.shares * self.n_rows, self.budget)
         rows = strata.assign(self.engine, self._scan(columns))
         if self.groups is None and not ordered:
-            drawn = self._collect(self._thin(rows, chances, stream=1), columns)
-            return Sample(drawn, chances[drawn[STRATUM].to_numpy()])
+            rows = self._with_random(rows, stream=1).with_columns(self._odds().alias(_ODDS))
+            drawn = self._collect(rows.filter(_below(chances, nw.col(_ODDS))), [*columns, _ODDS])
+            chance = chances[drawn[STRATUM].to_numpy()] * drawn[_ODDS].to_numpy()
+            return Sample(drawn, np.minimum(chance, 1))
 
         cluster = self._block() if ordered else nw.col(_GROUP)
         labels = strata.assign(self.engine, self._scan([])).with_columns(cluster.alias(_CLUSTER))
@@ -80,6 +83,16 @@ class Sampler:
         weights = [] if self.weight is None else [self.weight]
         frame = self.engine.scan(list(dict.fromkeys([*columns, *keys.values(), *weights])), keys)
         return frame.filter(nw.col(*weights).cast(nw.Float64) > 0) if weights else frame
+
+    def _odds(self) -> nw.Expr:
+        """The factor by which a heavy row is likelier to be drawn."""
+        if self.weight is None:
+            return nw.lit(1.0, nw.Float64())
+        weight = nw.col(self.weight).cast(nw.Float64)
+        (total,) = self.engine.total(self._scan([]), (weight, "sum"))
+        # A power of two is the same however an engine rounds the sum.
+        ratio = weight / float(2 ** np.round(np.log2(HEAVY * total / self.n_rows)))
+        return 1 + (ratio - 1) * (ratio > 1).cast(nw.Float64)
 
     def _collect(self, frame: Query, columns: list[Any]) -> nw.DataFrame[Any]:
         drawn = self.engine.collect(frame.select(nw.col(*columns, ROW, STRATUM)))
@@ -134,10 +147,10 @@ class Sampler:
         return keys[whole], chances[strata[whole]], keys[~whole]
 
 
-def _below(chances: Array) -> nw.Expr:
+def _below(chances: Array, odds: nw.Expr | int = 1) -> nw.Expr:
     """Whether a row's random number falls within the chance of its stratum."""
     first, *others = np.ceil(np.minimum(chances, 1) * _PRIME).astype(np.int64).tolist()
     limit = nw.lit(first, nw.Int64())
     for stratum, value in enumerate(others, start=1):
         limit = limit + (nw.col(STRATUM) == stratum).cast(nw.Int64) * (value - first)
-    return nw.col(_RANDOM) < limit
+    return nw.col(_RANDOM) < limit * odds

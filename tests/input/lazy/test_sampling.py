@@ -41,6 +41,14 @@ def test_a_seed_gives_the_same_draw_in_every_engine(rng, lazy, groups, ordered):
     assert np.isin(draw(polars, columns, seed=1, **options)[0], rows).mean() < 0.6
 
 
+def test_a_few_heavy_rows_are_all_drawn(rng, lazy):
+    columns = {"y": rng.integers(2, size=N), "w": np.where(ROWS % 1000 == 0, 1000.0, 1.0)}
+    rows, weight, _ = draw(lazy, columns, sample_weight="w")
+    heavy = rows % 1000 == 0
+    assert heavy.sum() == N // 1000
+    assert weight[heavy].sum() / weight.sum() == pytest.approx(0.5, abs=0.02)
+
+
 def test_rare_classes_are_kept_and_weighted_back_in_a_sorted_file(lazy):
     y = np.repeat([0, 1, 2, 3], [50_000, 9_697, 300, 3])
     rows, weight, _ = draw(lazy, {"y": y})
