@@ -61,10 +61,13 @@ class Adjuster:
             self.span = self.span.extended(terms[: max(n_rows // ROWS_PER_TERM, N_COSINES)])
 
     def regress(self, terms: Array) -> Array:
-        """The residuals of terms (terms, rows); zeros where only rounding is left."""
-        left = self.span.outside(self.transform(terms))
-        before, after = (np.dot(own**2, self.span.weight) for own in (terms, left))
-        left[after <= MIN_LEFT * before] = 0
+        """The residuals of terms (terms, rows); zeros where only rounding is left.
+
+        That includes a term that varies only in rows without weight, which no fold scores.
+        """
+        left, weight = self.span.outside(self.transform(terms)), self.span.weight
+        before = np.einsum("tn,tn->t", terms, terms) * weight.mean()
+        left[np.dot(left**2, weight) <= MIN_LEFT * before] = 0
         return left
 
     def contrast(self, residuals: Array) -> Array:

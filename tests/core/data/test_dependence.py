@@ -198,3 +198,13 @@ def test_the_default_does_not_pad_an_unproved_feature_with_noise():
         assert kept[:2] == [1, 0]
         extra.append(len(kept) - 2)
     assert_at_most(np.count_nonzero(extra), 5, 0.1)
+
+
+def test_a_range_that_only_unscored_rows_reach_proves_nothing(rng, monkeypatch):
+    monkeypatch.setattr("cmiselect._input.problem.SAMPLE_CELLS", 4000)
+    false = 0
+    for _ in range(25):
+        X, noise = autoregression(rng, 1.0, (20_000, 8)), autoregression(rng, 1.0, 20_000)
+        selector = CMISelector("significant", cv=TimeSeriesSplit()).fit(X, X[:, 0] + noise)
+        false += selector.support_[1:].any()
+    assert_at_most(false, 25, 0.02)
