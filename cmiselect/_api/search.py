@@ -151,6 +151,7 @@ def _ranking(path: Path, scores: Array) -> Array:
 
 
 def _reason(stop: Stop, names: list[str]) -> str:
-    dropped = ", ".join(str(feature_name(feature, names)) for feature in stop.dropped)
+    gone = (feature for feature in stop.dropped if feature not in stop.path.features)
+    dropped = ", ".join(str(feature_name(feature, names)) for feature in gone)
     backward = dropped and f"The backward pass dropped {dropped}, which the others made redundant."
     return " ".join(filter(None, [stop.reason, backward, stop.path.note]))

@@ -265,3 +265,22 @@ def test_a_column_that_varies_only_in_rows_that_are_never_scored_fails_the_test(
     for rng in map(np.random.default_rng, range(130)):
         x = np.where(rows < 10, rng.normal(size=12), 0.3)
         assert selector.fit(x[:, None], rng.normal(size=12)).path_["pvalue"][0] > 0.05
+
+
+def test_the_sample_of_a_tall_table_keeps_heavy_rows(rng, monkeypatch):
+    monkeypatch.setattr("cmiselect._input.problem.SAMPLE_CELLS", 2000)
+    x, heavy = rng.normal(size=40_000), np.arange(40_000) % 200 == 0
+    y = rng.logistic(size=40_000) < 3 * x * heavy
+    result = cmi(x, y, sample_weight=np.where(heavy, 1000, 1))
+    assert np.isfinite(result.pointwise[heavy]).all()
+    assert result.pvalue < 1e-6
+
+
+def test_the_sample_of_a_tall_table_keeps_rare_amounts(rng, monkeypatch):
+    monkeypatch.setattr("cmiselect._input.problem.SAMPLE_CELLS", 4000)
+    x = rng.normal(size=200_000)
+    claim = rng.logistic(size=200_000) < x - 7.5
+    amounts, flags = cmi(x, claim * rng.lognormal(size=200_000)), cmi(x, claim)
+    assert amounts.pvalue < 1e-10
+    assert amounts.value == pytest.approx(flags.value, rel=0.25)
+    assert flags.se < flags.value / 4

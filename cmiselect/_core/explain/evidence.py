@@ -33,7 +33,7 @@ def evidence(forward: Forward, fit: CrossFit, wanted: list[Columns]) -> Evidence
     scores = features.total(
         np.where(unspent, screen(problem, survey.blocks, fit).with_products, -np.inf)
     )
-    gains = np.maximum(scores, 0) / (2 * problem.sample.folds.n_scored)
+    gains = np.maximum(scores, 0) / (2 * problem.effective_rows)
     pvalues = np.ones(len(scores))
     np.minimum.at(
         pvalues, features.owner, np.where(unspent, screen_pvalues(problem, survey.blocks, fit), 1)

@@ -12,9 +12,9 @@ from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.outcomes import Outcomes, Pooled
 
 MAX_NEWTON_STEPS = 12
-# A direction can absorb the noise of a few noisy rows, which hides their variance. So for a
-# continuous label the variance before fitting counts too; but no further than this, as a strong
-# effect in a few rows raises it as well.
+# A direction can absorb the noise of a few noisy rows, which hides their variance. So for the mean
+# of a continuous label the variance before fitting counts too; but no further than this, as a
+# strong effect in a few rows raises it as well.
 MAX_UNFITTED_DISPERSION = 3.0
 TINY = 1e-30
 
@@ -57,7 +57,7 @@ class ResidualSums:
         if df == 0 or seen.sum() <= 0 or scale < 1e-20:
             return 1.0
         ratio, dispersion = self._likelihood_ratio(payoff / np.float32(scale), seen, chance)
-        if isinstance(self.outcomes, Pooled):
+        if isinstance(self.outcomes, Pooled) and not self.outcomes.alike:
             dispersion = max(dispersion, min(float(seen @ seen), MAX_UNFITTED_DISPERSION))
         statistic = min(float(seen.sum()) ** 2, ratio) * self.freedom / inflation
         if self.clusters is None:

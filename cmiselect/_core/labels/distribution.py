@@ -36,6 +36,8 @@ MIN_SCALE = 0.02
 WINSOR = 3.0
 # A label has atoms if the model gives its rows' own, tied values this chance on average.
 ATOMS = 0.02
+# Residuals that differ by less than this are tied.
+ROUNDING = 1e-4
 # No user's data is likely to come from this seed, and so to predict the rows' points.
 JITTER_SEED = 0x9E3779B97F4A7C15
 
@@ -119,16 +121,17 @@ class Distribution(SquaredError):
         assert held_out.scale is not None
         residual = (self.target[0] - held_out.margin[0]) / held_out.scale
         clipped = np.clip(residual, -WINSOR, WINSOR)
-        # Rows with a small scale say more of the location, as in weighted least squares.
-        precision = np.minimum(np.median(held_out.scale) / held_out.scale, WINSOR)
-        yield 0.7, Pooled(clipped, weight * precision)
+        # Rows with a small scale say more of the location, as in weighted least squares. They get
+        # only the root of that weight, since a large scale may be the sign of a missing column.
+        precision = np.sqrt(np.minimum(np.median(held_out.scale) / held_out.scale, WINSOR))
+        yield 0.7, Pooled(clipped, weight * precision, alike=True)
         size = np.abs(clipped)
         yield 0.15, Pooled(size, weight)
         yield 0.05, Pooled(np.cos(2.5 * clipped), weight)
         yield 0.05, Pooled(np.sin(2.5 * clipped), weight)
         for side, share in ((1, 0.035), (-1, 0.015)):
             tail = side * residual
-            far = np.quantile(tail[weight > 0], 1 - QUANTILES[:2])
+            far = np.quantile(tail[weight > 0], 1 - QUANTILES[:2]) + ROUNDING
             yield share, Pooled((tail > far[:, None]).sum(axis=0, dtype=np.float32), weight)
 
 

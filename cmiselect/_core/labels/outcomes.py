@@ -69,6 +69,7 @@ class Pooled:
 
     values: Array  # (rows,)
     weight: Array
+    alike: bool = False  # whether the hypothesis covers their spread too, and not just their mean
     df = 1
 
     @cached_property
@@ -83,7 +84,9 @@ class Pooled:
 
     @cached_property
     def variance(self) -> Array:
-        return np.square(self.weight, dtype=np.float32)[None]
+        """It is scaled to the residuals' own, since weights may depend on the label."""
+        squares = np.square(self.weight, dtype=np.float32)[None]
+        return squares * (np.sum(self.residuals**2) / (squares.sum() + np.float32(1e-30)))
 
     @cached_property
     def discrete(self) -> Discrete:

@@ -145,8 +145,22 @@ class Problem:
         variance, df = self.sample.dependence.variance(share * (pointwise - value), share)
         if pointwise.any():
             n_outputs = sum(label.n_outputs for label, _ in self.outputs)
-            variance += n_outputs * (FITTING_NOISE * float(share @ share)) ** 2
+            variance += n_outputs * (FITTING_NOISE / self.effective_rows) ** 2
         return Gain(value, float(np.sqrt(variance)), df, np.where(share > 0, pointwise, np.nan))
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """The number of unweighted rows that would hold as much evidence as the scored ones.
+
+        It is Kish's, but each row counts by its squared residual. So a sample that kept every rare
+        event is worth nearly the whole table.
+        """
+        folds, weight = self.sample.folds, self.sample.folds.scored_weight
+        squares = np.full(len(weight), 1e-30)
+        for label, _ in self.outputs:
+            prior = label.prior(weight[None])[0] + np.zeros(len(weight))
+            squares += np.sum((label.mean(prior, weight) - label.target) ** 2, axis=0)
+        return folds.n_scored * float(weight @ squares / (weight**2 @ squares))
 
     @property
     def _share(self) -> Array:

@@ -23,8 +23,9 @@ TERM_COST = 2.5
 # The strength of evidence is its statistic, less this much for each degree of freedom.
 DF_COST = 1.5
 PENALTY = 0.1
-# A layer that has been fitted is moved again only for about this many nats a row.
-MIN_GAIN = 0.01
+# A layer that has been fitted is moved again only for about this many nats a row, or for this
+# share of what it has gained.
+MIN_GAIN, MIN_PROGRESS = 0.01, 0.15
 
 
 class _Evidence(NamedTuple):
@@ -57,12 +58,15 @@ class LayerModel:
         A running cross-fit goes on from an ``earlier`` change, rescaled.
         """
         weight = self.sample.folds.scored_weight.astype(np.float32)[layer.row]
+        enough = 0.0
         if earlier is not None:
             earlier = _rescaled(earlier, layer, weight)
+            by_row = self.sample.folds.scored_weight
+            gained = -layer.loss_added(earlier, by_row) @ by_row
+            enough = min(MIN_GAIN * self.sample.n_rows, MIN_PROGRESS * gained)
             layer = layer.moved(earlier)
         found = self._significant(layer, weight)
-        strength = sum(own.strength for own in found)
-        if not found or (earlier is not None and strength < 2 * MIN_GAIN * self.sample.n_rows):
+        if not found or sum(own.strength for own in found) < 2 * enough:
             return earlier
         change = _rescaled(self._cross_fit(layer, found), layer, weight)
         return change if earlier is None else earlier + change
@@ -89,7 +93,9 @@ class LayerModel:
         """The intercepts, and the best columns and indices, where they pass the score test."""
         (gradient,), (curvature,) = layer.label.derivatives(layer.start, weight)
         # The larger of two estimates of the variance keeps a rare bin's test honest.
-        variance = np.maximum(layer.totals(curvature * weight), layer.totals(gradient**2))
+        # Weights that depend on the label scale both alike.
+        seen = layer.totals(gradient**2 / (weight + 1e-20)) + 1e-20
+        variance = layer.totals(gradient**2) * np.maximum(layer.totals(curvature) / seen, 1)
         gradient /= layer.spread(np.sqrt(variance / self.sample.n_rows + 1e-30))
         shape = len(layer), self.sample.n_rows
         scores = sparse.csr_array((gradient, layer.row, layer.bounds), shape=shape)

@@ -80,10 +80,11 @@ class Sufficient(Significant):
         else:
             shortfall, gained = walk.shortfall(path), path.total_gain
             behind = shortfall + self._allowance(walk, path)
-            if -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows):
+            left = sum(label.entropy(sample.folds.weight) for label, _ in problem.outputs) - gained
+            far_ahead = -behind > max(FAR_AHEAD * gained, FAR_AHEAD_NATS / n_rows)
+            if far_ahead or left < NEGLIGIBLE * gained:
                 return False
-            entropy = sum(label.entropy(sample.folds.weight) for label, _ in problem.outputs)
-            bar = FAR_BEHIND * min(gained, max(entropy - gained, 0))
+            bar = FAR_BEHIND * min(gained, left)
             # The allowance is due only if the other columns hold some signal for it to pay for.
             far_behind = behind > bar and (
                 shortfall > bar or self._rest_adds(walk, path, LENIENT_LEVEL, alone=True)

@@ -173,3 +173,19 @@ def test_no_pick_plainly_loses_information(rng):
     folded = np.abs(y) + 0.02 * rng.normal(size=1500)
     path = CMISelector(5).fit(np.column_stack([folded, y[:, None] + 2 * noise]), y).path_
     assert (path["gain"] >= -2 * path["gain_se"]).all()
+
+
+def test_a_later_pick_gains_as_much_for_rare_amounts_as_for_their_flag(rng):
+    X = rng.normal(size=(30_000, 2))
+    claim = rng.logistic(size=30_000) < X.sum(axis=1) - 6.5
+    amounts, flags = (CMISelector(2).fit(X, y) for y in (claim * rng.lognormal(size=30_000), claim))
+    assert amounts.path_["gain"].sum() == pytest.approx(flags.path_["gain"].sum(), rel=0.15)
+
+
+def test_effects_within_a_small_subgroup_are_not_taken_for_its_spread(rng):
+    found = 0
+    for X in rng.normal(size=(5, 3000, 40)):
+        X[:, 0] = rng.random(3000) < 0.03
+        y = X[:, 1] + 3 * X[:, 0] * X[:, 2:5].sum(axis=1) + rng.normal(size=3000)
+        found += CMISelector().fit(X, y).support_[2:5].sum()
+    assert found >= 11

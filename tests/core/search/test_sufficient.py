@@ -18,6 +18,13 @@ def test_pure_noise_keeps_nothing(law, arguments):
     assert_at_most(select(law, range(80), "auto", **arguments)[0].sum(), 80, 0.05)
 
 
+def test_nothing_is_added_to_an_exact_rule(rng):
+    X = rng.integers(2, size=(2000, 40))
+    y = (X[:, 0] & X[:, 1]) | (X[:, 2] & X[:, 3])
+    X[:, 4] = y ^ (rng.random(2000) < 0.25)
+    assert sorted(CMISelector().fit(X, y).selected_) == [0, 1, 2, 3]
+
+
 def test_a_few_strong_columns_are_kept_alone():
     false, found = select(laws.noisy_copies_of_a_rule, range(30), "auto", n=800)
     assert_at_most(np.sum((false > 0) | (found < 1)), 30, 0.1)
