@@ -11,9 +11,9 @@ from cmiselect._core.data.matrix import Array, Matrix, SomeRows
 
 # Copies matter if they add this share to the variance of a sum over some class.
 MIN_INFLATION = 0.1
-# Rows agree by nature if repeats disagree in label this share as often as random rows do, or if
-# few rows are distinct.
-MAX_MIXED_LABELS = 0.1
+# Twins agree by nature if they differ in label this share as often as random rows do: in one set,
+# or on average over all sets. So they do if few rows are distinct.
+NATURAL_DISCORD, MAX_MEAN_DISCORD = 0.5, 0.1
 MIN_DISTINCT_ROWS = 30
 # A row is a copy only if independent columns would give it fewer twins than this.
 MAX_CHANCE_TWINS = 0.2
@@ -28,22 +28,30 @@ def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) 
     twin = _first_equal(keys)
     if (twin == own).all() or np.sum(twin == own) < MIN_DISTINCT_ROWS:
         return own
-    mixed, copy = np.isin(twin, twin[y != y[twin]]), twin
-    if groups is not None:
-        copy = _first_equal(_mix(twin.astype(float)) * 3 + _mix(groups.astype(float)))
-    if _inflation(np.where(mixed, own, copy), strata) < MIN_INFLATION:
+    key = _mix(twin.astype(float)) * 3 + _mix(y.astype(float))
+    copy = _first_equal(key if groups is None else key * 3 + _mix(groups.astype(float)))
+    discord = _discord(twin, _first_equal(key), y)
+    copy = np.where(discord < NATURAL_DISCORD, copy, own)
+    if _inflation(copy, strata) < MIN_INFLATION:
         return own
     distinct, place = np.unique(twin, return_inverse=True)
     columns = np.delete(np.arange(matrix.n_columns), identifiers)
     chance_twins = matrix.n_rows * _row_chances(matrix.take_rows(distinct), columns)[place]
     unlikely = chance_twins < MAX_CHANCE_TWINS
-    # Each repeated row counts once, so that one common row, such as all zeros, cannot decide.
-    repeated = unlikely & (np.bincount(twin, minlength=len(own)) > 1)
-    shares = np.unique(y, return_counts=True)[1] / len(y)
-    if np.sum(mixed[repeated]) > MAX_MIXED_LABELS * (1 - shares @ shares) * repeated.sum():
+    # Each set of twins counts once, so that one common row, such as all zeros, cannot decide.
+    sets = np.unique(twin[unlikely & (twin != own)])
+    if discord[sets].sum() > MAX_MEAN_DISCORD * len(sets):
         return own
-    copy = np.where(unlikely & ~mixed, copy, own)
+    copy = np.where(unlikely, copy, own)
     return copy if _inflation(copy, strata) >= MIN_INFLATION else own
+
+
+def _discord(twin: Array, same_label: Array, y: Array) -> Array:
+    """How often two of a row's twins differ in label, as a share of how often random rows do."""
+    others, agreeing = (np.bincount(first)[first] - 1 for first in (twin, same_label))
+    pairs, agreeing = (np.bincount(twin, count)[twin] for count in (others, agreeing))
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    return (pairs - agreeing) / np.maximum(pairs, 1) / (1 - shares @ shares + 1e-12)
 
 
 def _inflation(twin: Array, strata: Array) -> float:

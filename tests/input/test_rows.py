@@ -200,6 +200,13 @@ def test_oversampled_noise_is_not_selected(rng, cv):
     assert_at_most(false, 40, 0.05)
 
 
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_few_copies_with_other_labels_do_not_hide_the_rest(rng, continuous):
+    X, y = rng.normal(size=(300, 4)).repeat(10, axis=0), rng.normal(size=300).repeat(10)
+    y[::67] = rng.normal(size=len(y[::67]))
+    assert cmi(X, y if continuous else y > 0).value < 0.05
+
+
 def test_rows_of_zeros_do_not_hide_oversampling(rng):
     X, y = rng.normal(size=(2000, 6)) * (rng.random((2000, 1)) > 0.1), np.arange(2000) < 150
     rows = np.append(np.arange(2000), rng.integers(150, size=1700))

@@ -78,7 +78,7 @@ class Search:
         """Bins of ranks as bins of levels. Of many levels, the default keeps credible cuts only."""
         cuts = bins.above
         if self.limits.stopping == "auto" and levels.like_identifier and len(cuts):
-            starts = levels.credible_starts(rank, cuts, self.criterion.robust)
+            starts = levels.credible_starts(rank, cuts, self.limits.judge(self.criterion))
             sums = np.add.reduceat(bins.sums, [*starts, len(cuts) + 1], axis=1)
             bins = replace(bins, sums=sums, gain=self.criterion.partition_gain(sums))
             cuts = cuts[starts[1:] - 1]
@@ -125,7 +125,6 @@ def bin_runs(
     """The bins of sorted columns, given the level of each one's first test and its trends."""
     tally, judge = criterion.tally(runs), limits.judge(criterion)
     judged = tally if judge is criterion else judge.tally(runs)
-    squares = criterion.squares and criterion.squares.tally(runs)
     yield
     # A point lies before a run. A sparse column with no zeros has an empty run, which is skipped.
     filled = np.flatnonzero(np.append(runs.count > 0, True))
@@ -137,7 +136,7 @@ def bin_runs(
     frequent = np.searchsorted(points, _frequent_runs(runs, criterion.copies, free))
     spans = Spans(
         lambda i: judged(points[i]),
-        squares and (lambda i: squares(points[i])),
+        None if criterion.squares is None else _before(runs, criterion.squares)[points],
         lambda i: np.searchsorted(filled, points[i]),
         first[:-1],
         stop,
@@ -171,6 +170,11 @@ def bin_runs(
             )
         )
     ]
+
+
+def _before(runs: Runs, values: Array) -> Array:
+    """The sum of one value per row over all earlier runs."""
+    return np.append(0, np.cumsum(runs.sums(values)))
 
 
 def _frequent_runs(runs: Runs, copies: Array, free: Array) -> Array:

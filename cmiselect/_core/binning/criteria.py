@@ -21,8 +21,8 @@ G_PER_BIT = 2 * np.log(2)
 # A part's squared error is raised by this much of the target's variance, so that a few equal
 # values do not have an entropy of minus infinity.
 VARIANCE_FLOOR = 0.1
-# Tails are heavy from this kurtosis on, which is a little above the exponential distribution's.
-HEAVY_TAILS = 12
+# A label is wild if its kurtosis is above this, and its variance rests on about so few rows.
+HEAVY_TAILS, FEW_ROWS = 12, 50
 # Chance raises the mean of G by about this factor at most, however thin a table's cells are.
 MOST_INFLATION = 1.2
 # Up to this many classes, each gets a running sum over all rows, which is quickest to look up.
@@ -35,7 +35,7 @@ class Criterion(ABC):
     weight: Array  # in rows' worth of evidence
     copies: Array  # the rows that each row stands for: its weight if that is a count, and else 1
     unit = 1.0  # the user's weight in one row's worth of evidence
-    squares: Criterion | None = None  # tallies the squares of relative weights, on their scale
+    squares: Array | None = None  # of relative weights, scaled to the same total
     total: Array  # the sums over all rows
     label_scale = (0.0, 1.0)  # the centre and scale that a continuous label was standardised by
 
@@ -244,8 +244,8 @@ class GaussianEntropy(Criterion):
 
     @cached_property
     def robust(self) -> Criterion:
-        """Heavy tails are drawn in by the inverse hyperbolic sine, which is a log far out."""
-        if _kurtosis(self.total) < HEAVY_TAILS:
+        """A wild label is drawn in by the inverse hyperbolic sine, which is a log far out."""
+        if _kurtosis(self.total) < max(HEAVY_TAILS, self.total[0] / FEW_ROWS):
             return self
         distance = self._y - _median(self._y, self.weight)
         scale = _median(np.abs(distance), self.weight * (distance != 0))
@@ -335,8 +335,7 @@ def make_criterion(y: Array, weight: Array, n_classes: int) -> Criterion:
     criterion = ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)
     criterion.copies, criterion.unit = copies, unit
     if copies is not weight:
-        squares = weight**2 * (weight.sum() / (weight @ weight))
-        criterion.squares = ClassEntropy(np.zeros(len(y), int), squares, 1)
+        criterion.squares = weight**2 * (weight.sum() / (weight @ weight))
     return criterion
 
 

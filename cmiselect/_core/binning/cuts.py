@@ -33,7 +33,7 @@ class Spans:
     """The points of each column, and what the stopping rules need to know about it."""
 
     before: Tally
-    squares: Tally | None  # of the squared weights, if those are relative, on the same scale
+    squares: Array | None  # the sum of `Criterion.squares` before each point
     values_before: Callable[[Array], Array]  # how many distinct values lie before some points
     low: Array
     high: Array
@@ -46,8 +46,7 @@ class Spans:
         if self.squares is None:
             return 1.0
         own = parts.criterion.size(self.before(high) - self.before(low))
-        ends = (low, high, parts.low[part], parts.high[part])
-        a, b, first, last = (self.squares(end)[0] for end in ends)
+        a, b, first, last = self.squares[[low, high, parts.low[part], parts.high[part]]]
         rest = parts.size[part] - own
         inside, outside = (b - a) / (own + 1e-12), (last - first - b + a) / (rest + 1e-12)
         return np.maximum((inside * rest + outside * own) / parts.size[part], 1)

@@ -73,8 +73,10 @@ def _shrunk(sums: Array, criterion: Criterion) -> Array:
     """
     whole, size = sums.sum(axis=1, keepdims=True), criterion.size(sums)
     z_squared = criterion.pearson(whole, sums)
-    spread = max(np.sum(z_squared - 1), 0) / size.sum()
-    shrinkage = np.minimum(1 / (1 + spread * size), MOST_SHRINKAGE / np.sqrt(z_squared + 1e-9))
+    # The share of the label's variance that lies within sets, by the method of moments.
+    within = np.clip(np.sum(size - z_squared) / max(np.sum(size - 1), 1e-9), 0, 1)
+    shrinkage = within / (within + (1 - within) * size)
+    shrinkage = np.minimum(shrinkage, MOST_SHRINKAGE / np.sqrt(z_squared + 1e-9))
     return sums + shrinkage * (whole * size / size.sum() - sums)
 
 

@@ -15,8 +15,10 @@ from cmiselect._core.projection import main_directions
 
 # The level of the chi-square test, which is divided among the pairs.
 LEVEL = 1e-3
-# Only so many columns are crossed, on as many evenly spaced rows as keep pairs x rows in budget.
-MAX_COLUMNS, BUDGET = 32, 150_000
+# Only so many columns are crossed.
+MAX_COLUMNS = 32
+# Evenly spaced rows keep pairs x rows within a budget, but are never fewer than this.
+BUDGET, MIN_ROWS = 150_000, 1500
 
 
 class Crossing(NamedTuple):
@@ -37,7 +39,7 @@ def strongest_crossing(
     pairs = np.array([(i, k) for k in range(len(columns)) for i in range(min(k, len(new)))])
     if not len(pairs):
         return None
-    rows = slice(None, None, 1 + len(pairs) * len(variance) // BUDGET)
+    rows = slice(None, None, max(len(variance) // max(BUDGET // len(pairs), MIN_ROWS), 1))
     codes, residuals = np.array([own[rows] for own in columns]), main_directions(residuals[:, rows])
     squares = np.mean(residuals**2, axis=0)
     # Halfway between the model's variance and the residuals' own, as in the screen.

@@ -90,8 +90,7 @@ class Sampler:
             return nw.lit(1.0, nw.Float64())
         weight = nw.col(self.weight).cast(nw.Float64)
         (total,) = self.engine.total(self._scan([]), (weight, "sum"))
-        # A power of two is the same however an engine rounds the sum.
-        ratio = weight / float(2 ** np.round(np.log2(HEAVY * total / self.n_rows)))
+        ratio = weight / float(total) * (self.n_rows / HEAVY)
         return 1 + (ratio - 1) * (ratio > 1).cast(nw.Float64)
 
     def _collect(self, frame: Query, columns: list[Any]) -> nw.DataFrame[Any]:

@@ -32,3 +32,16 @@ def test_one_outlying_level_among_many_keeps_its_bin(rng):
     y = rng.random(10_000) < np.where(level[:, 0] == 7, 0.9, 0.1)
     splitter = InfoGainSplitter(categorical_features=[0]).fit(level, y)
     assert splitter.binning_table(0)["levels"][-1] == [7]
+
+
+def test_small_levels_that_determine_the_label_are_grouped():
+    level = np.arange(2000)[:, None] // 5
+    splitter = InfoGainSplitter(categorical_features=[0]).fit(level, level[:, 0] % 2)
+    assert splitter.gains_[0] == pytest.approx(1)
+
+
+def test_levels_may_differ_in_their_chance_of_a_large_amount(rng):
+    level = rng.integers(40, size=20_000)
+    y = rng.normal(size=20_000) + 100 * (level % 2) * (rng.random(20_000) < 0.02)
+    splitter = InfoGainSplitter(categorical_features=[0]).fit(level[:, None], y)
+    assert set(splitter.binning_table(0)["levels"][0]) == set(range(0, 40, 2))
