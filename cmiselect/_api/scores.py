@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cmiselect._core.binning.criteria import make_criterion
 from cmiselect._core.binning.gains import all_gains, column_gains
 from cmiselect._core.binning.summaries import entropy_bits
+from cmiselect._core.binning.weights import make_criterion
 from cmiselect._core.concordance import Concordance
 from cmiselect._core.data.matrix import Array, Matrix
 from cmiselect._core.runtime.threads import thread_pool

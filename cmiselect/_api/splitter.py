@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from cmiselect._core.binning.criteria import Criterion, make_criterion
+from cmiselect._core.binning.criteria import Criterion
 from cmiselect._core.binning.cuts import Limits
+from cmiselect._core.binning.weights import make_criterion
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.runtime.threads import thread_map, thread_pool
 from cmiselect._input import parameters

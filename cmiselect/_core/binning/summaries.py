@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from cmiselect._core.binning.criteria import floored_variance
+from cmiselect._core.binning.amounts import floored_variance
 from cmiselect._core.data.matrix import Array
 
 # Each bin's event rate is shrunk toward the overall one, as if it had this many more rows.

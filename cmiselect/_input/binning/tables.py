@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cmiselect._core.binning import summaries
-from cmiselect._core.binning.criteria import make_criterion
+from cmiselect._core.binning.weights import make_criterion
 from cmiselect._core.data.matrix import Array
 from cmiselect._input.binning.binned import Binning, levels_by_bin, shown_codes
 from cmiselect._input.binning.labels import bin_labels

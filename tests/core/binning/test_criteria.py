@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, f_oneway
 
 from cmiselect import InfoGainSplitter
-from cmiselect._core.binning.criteria import make_criterion
+from cmiselect._core.binning.weights import make_criterion
 from cmiselect._core.data.matrix import sort_dense
 
 
