@@ -48,8 +48,8 @@ def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) 
 
 def _discord(twin: Array, same_label: Array, y: Array) -> Array:
     """How often two of a row's twins differ in label, as a share of how often random rows do."""
-    others, agreeing = (np.bincount(first)[first] - 1 for first in (twin, same_label))
-    pairs, agreeing = (np.bincount(twin, count)[twin] for count in (others, agreeing))
+    others = (np.bincount(first)[first] - 1 for first in (twin, same_label))
+    pairs, agreeing = (np.bincount(twin, count)[twin] for count in others)
     shares = np.unique(y, return_counts=True)[1] / len(y)
     return (pairs - agreeing) / np.maximum(pairs, 1) / (1 - shares @ shares + 1e-12)
 

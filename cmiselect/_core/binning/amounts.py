@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import fdtrc
 
-from cmiselect._core.binning.criteria import G_PER_BIT, Criterion, Tally
+from cmiselect._core.binning.criteria import G_PER_BIT, TINY, Criterion, Tally
 from cmiselect._core.data.matrix import Array
 from cmiselect._core.labels.means import SquaredError
 
@@ -25,18 +25,22 @@ class GaussianEntropy(Criterion):
         centre = np.average(unit, weights=weight)
         spread = np.sqrt(np.average((unit - centre) ** 2, weights=weight))
         self.label_scale = float(rough.centre + centre * rough.unit), float(spread * rough.unit)
-        self.weight, self._y = weight, (unit - centre) / spread
+        self.weight, self._y = weight, y
         self._moments = np.zeros((5, len(y) + 1))
-        self._moments[:, :-1] = np.vander(self._y, 5, increasing=True).T * weight
+        self._moments[:, :-1] = np.vander((unit - centre) / spread, 5, increasing=True).T * weight
         self.total = self._moments.sum(axis=1)
 
-    @cached_property
+    @property
     def robust(self) -> Criterion:
-        """A wild label is drawn in by the inverse hyperbolic sine, which is a log far out."""
-        if _kurtosis(self.total) < max(HEAVY_TAILS, self.total[0] / FEW_ROWS):
-            return self
-        distance = self._y - _median(self._y, self.weight)
-        scale = _median(np.abs(distance), self.weight * (distance != 0))
+        wild = _kurtosis(self.total) > max(HEAVY_TAILS, self.total[0] / FEW_ROWS)
+        return self._tamed if wild else self
+
+    @cached_property
+    def _tamed(self) -> Criterion:
+        """The label, drawn in by the inverse hyperbolic sine, which is a log far out."""
+        y = self._y / np.abs(self._y).max()
+        distance = y - _median(y, self.weight)
+        scale = max(_median(np.abs(distance), self.weight * (distance != 0)), TINY)
         tamed = GaussianEntropy(np.arcsinh(distance / scale), self.weight)
         tamed.copies = self.copies
         return tamed
@@ -128,8 +132,8 @@ def _score_statistic(whole: Array, left: Array) -> Array:
     return (first**2 / variance + second**2 / spread) / rows
 
 
-def _median(values: Array, weight: Array) -> Array:
-    return np.quantile(values, 0.5, weights=weight, method="inverted_cdf")
+def _median(values: Array, weight: Array) -> float:
+    return float(np.quantile(values, 0.5, weights=weight, method="inverted_cdf"))
 
 
 def _kurtosis(moments: Array) -> Array:

@@ -13,14 +13,13 @@ def make_criterion(y: Array, weight: Array, n_classes: int) -> Criterion:
 
     Whole-number weights count rows. Other weights are scaled to their effective sample size.
     """
-    copies, unit = weight, 1.0
+    copies, unit, squares = weight, 1.0, None
     if (weight != np.floor(weight)).any():
         copies, unit = np.ones(len(weight)), _design_effect(y, weight, n_classes)
         weight = weight / unit
+        squares = weight**2 * (weight.sum() / (weight @ weight))
     criterion = ClassEntropy(y, weight, n_classes) if n_classes else GaussianEntropy(y, weight)
-    criterion.copies, criterion.unit = copies, unit
-    if copies is not weight:
-        criterion.squares = weight**2 * (weight.sum() / (weight @ weight))
+    criterion.copies, criterion.unit, criterion.squares = copies, unit, squares
     return criterion
 
 

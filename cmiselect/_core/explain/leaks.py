@@ -40,12 +40,14 @@ def find_leaks(
         near = gain_alone[i] > bars.min() / 2  # an update may gain less than a refit
         return near and bool((_gains_alone(forward, features[i]) > bars).any())
 
-    found, last = [], -1
+    found: list[int] = []
+    last = -1
     for place, i in enumerate(np.argsort(-gain_alone, kind="stable").tolist()):
         if place - last > PATIENCE:
             break
         if leaks(i):
-            found, last = [*found, i], place
+            found.append(i)
+            last = place
     return sorted(found)
 
 

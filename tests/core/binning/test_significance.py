@@ -175,6 +175,12 @@ def test_wild_labels_hide_no_step(rng, law):
     np.testing.assert_allclose(table["mean"], np.bincount(code, y) / np.bincount(code), atol=1e-6)
 
 
+def test_a_fill_value_in_the_label_hides_no_step(rng):
+    x = rng.random(2000)
+    y = np.append(9.97e36, (rng.normal(size=2000) + 2 * (x > 0.5))[1:])
+    assert np.abs(InfoGainSplitter().fit(x[:, None], y).thresholds_[0] - 0.5).min() < 0.01
+
+
 def test_weights_that_follow_the_column_do_not_get_noise_cut(rng):
     cut = 0
     for x in rng.normal(size=(60, 5000)):
