@@ -29,8 +29,10 @@ def first_copies(matrix: Matrix, y: Array, strata: Array, groups: Array | None) 
     if (twin == own).all() or np.sum(twin == own) < MIN_DISTINCT_ROWS:
         return own
     key = _mix(twin.astype(float)) * 3 + _mix(y.astype(float))
-    copy = _first_equal(key if groups is None else key * 3 + _mix(groups.astype(float)))
-    discord = _discord(twin, _first_equal(key), y)
+    copy = _first_equal(key)
+    discord = _discord(twin, copy, y)
+    if groups is not None:
+        copy = _first_equal(key * 3 + _mix(groups.astype(float)))
     copy = np.where(discord < NATURAL_DISCORD, copy, own)
     if _inflation(copy, strata) < MIN_INFLATION:
         return own

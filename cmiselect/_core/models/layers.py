@@ -58,18 +58,23 @@ class LayerModel:
         A running cross-fit goes on from an ``earlier`` change, rescaled.
         """
         weight = self.sample.folds.scored_weight.astype(np.float32)[layer.row]
-        enough = 0.0
+        moved = layer
         if earlier is not None:
             earlier = _rescaled(earlier, layer, weight)
-            by_row = self.sample.folds.scored_weight
-            gained = -layer.loss_added(earlier, by_row) @ by_row
-            enough = min(MIN_GAIN * self.sample.n_rows, MIN_PROGRESS * gained)
-            layer = layer.moved(earlier)
-        found = self._significant(layer, weight)
-        if not found or sum(own.strength for own in found) < 2 * enough:
+            moved = layer.moved(earlier)
+        found = self._significant(moved, weight)
+        if not found or sum(own.strength for own in found) < 2 * self._enough(layer, earlier):
             return earlier
-        change = _rescaled(self._cross_fit(layer, found), layer, weight)
+        change = _rescaled(self._cross_fit(moved, found), moved, weight)
         return change if earlier is None else earlier + change
+
+    def _enough(self, layer: Layer, earlier: Array | None) -> float:
+        """The nats in all for which a layer is moved on from an earlier change."""
+        if earlier is None:
+            return 0.0
+        weight = self.sample.folds.scored_weight
+        gained = -layer.loss_added(earlier, weight) @ weight
+        return min(MIN_GAIN * self.sample.n_rows, MIN_PROGRESS * float(gained))
 
     def _cross_fit(self, layer: Layer, found: list[_Evidence]) -> Array:
         folds = self.sample.folds
